@@ -1,0 +1,1 @@
+"""Photos and sizes in, a stored and searchable catalog out."""

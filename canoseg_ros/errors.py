@@ -1,0 +1,5 @@
+"""The one error that users are meant to see."""
+
+
+class CanosegError(Exception):
+    """Bad input or a job that cannot be done. The message names the cause, and is shown without a traceback."""

@@ -1,0 +1,1 @@
+"""Images and camera models in, pictures and results out."""

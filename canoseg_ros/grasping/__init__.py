@@ -1,0 +1,1 @@
+"""Poses, boxes and suction points."""

@@ -1,0 +1,1 @@
+"""Which faces a frame shows, and where."""

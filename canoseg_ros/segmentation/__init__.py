@@ -1,0 +1,1 @@
+"""Which pixels of a registered face are visible."""

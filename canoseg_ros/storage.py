@@ -1,0 +1,148 @@
+"""A versioned folder that changes atomically: one manifest, and immutable files that it lists.
+
+A write adds files, then replaces the manifest in one rename. Whatever stops it, readers see the old state or the new.
+"""
+
+import json
+import os
+import re
+import uuid
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from canoseg_ros.errors import CanosegError
+
+FILE_NAME = re.compile(r"[a-z0-9][a-z0-9._-]*")
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """Give `path` its whole new content, durably, or leave it as it was."""
+    draft = path.with_name(f".{path.name}.draft")
+    try:
+        with draft.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _sync_folder(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+@dataclass(frozen=True)
+class Store:
+    """The folder of one `kind` of data, such as "catalog", in format `version`."""
+
+    folder: Path
+    kind: str
+    version: int
+
+    @property
+    def manifest(self) -> Path:
+        return self.folder / f"{self.kind}.json"
+
+    @property
+    def data(self) -> Path:
+        return self.folder / "data"
+
+    def damaged(self, cause: str) -> CanosegError:
+        return CanosegError(f"{self.kind} {self.folder} is damaged: {cause}; restore it from a copy or make it again")
+
+    def load(self) -> "Snapshot":
+        """The current state. Its files stay readable through the next write."""
+        if not self.manifest.is_file():
+            raise CanosegError(f"{self.folder} is not a {self.kind}: it has no {self.manifest.name}")
+        try:
+            stored = json.loads(self.manifest.read_bytes())
+            if stored["version"] > self.version:
+                raise CanosegError(
+                    f"{self.kind} {self.folder} has format {stored['version']}, and this canoseg reads up to "
+                    f"{self.version}; upgrade canoseg"
+                )
+            snapshot = Snapshot(self, stored["revision"], stored["content"], dict(stored["files"]))
+            if not all(FILE_NAME.fullmatch(name) for name in snapshot.checksums):
+                raise ValueError("it lists a file outside the folder")
+        except (ValueError, KeyError, TypeError) as error:
+            raise self.damaged(f"{self.manifest.name} cannot be read ({error})") from error
+        if missing := snapshot.checksums.keys() - set(os.listdir(self.data) if self.data.is_dir() else ()):
+            raise self.damaged(f"data/{min(missing)} is missing")
+        return snapshot
+
+    @contextmanager
+    def edit(self) -> Iterator["Draft"]:
+        """Wait for other writers, then yield a draft. Nothing changes unless it is committed."""
+        lock = self.folder / f".{self.kind}.lock"
+        try:
+            if self.folder.exists() and any(self.folder.iterdir()) and not (lock.exists() or self.manifest.exists()):
+                raise CanosegError(f"{self.folder} is not empty and is not a {self.kind}; choose another folder")
+            self.folder.mkdir(parents=True, exist_ok=True)
+            with FileLock(lock):
+                self.data.mkdir(exist_ok=True)
+                yield Draft(self)
+        except OSError as error:
+            raise CanosegError(f"cannot write {self.kind} {self.folder}: {error}") from error
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """One committed state of a store."""
+
+    store: Store
+    revision: str  # differs after every write
+    content: Any
+    checksums: dict[str, int]
+
+    def read(self, name: str) -> bytes:
+        if name not in self.checksums:
+            raise self.store.damaged(f"{self.store.manifest.name} does not list {name}")
+        try:
+            data = (self.store.data / name).read_bytes()
+        except OSError as error:
+            raise self.store.damaged(f"data/{name} cannot be read ({error.strerror})") from error
+        if zlib.crc32(data) != self.checksums[name]:
+            raise self.store.damaged(f"data/{name} has changed")
+        return data
+
+
+class Draft:
+    """The next state of a store. It holds only the files that are put or kept."""
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self._checksums: dict[str, int] = {}
+
+    def put(self, name: str, data: bytes) -> None:
+        """Add a file. A name must never be reused for other content, so derive it from the content or a UUID."""
+        write_atomically(self.store.data / name, data)
+        self._checksums[name] = zlib.crc32(data)
+
+    def keep(self, snapshot: Snapshot, *names: str) -> None:
+        """Carry files over from the current state."""
+        self._checksums.update({name: snapshot.checksums[name] for name in names})
+
+    def commit(self, content: Any) -> Snapshot:
+        """Make this the current state, and delete the files that neither it nor the state before it needs."""
+        store, needed = self.store, set(self._checksums)
+        with suppress(CanosegError):
+            needed.update(store.load().checksums)
+        revision = uuid.uuid4().hex
+        stored = {"version": store.version, "revision": revision, "content": content, "files": self._checksums}
+        _sync_folder(store.data)
+        write_atomically(store.manifest, json.dumps(stored).encode())
+        _sync_folder(store.folder)
+        for name in set(os.listdir(store.data)) - needed:
+            (store.data / name).unlink()
+        return Snapshot(store, revision, content, dict(self._checksums))
