@@ -1,0 +1,112 @@
+"""One searchable index over the features of all faces."""
+
+from collections.abc import Callable, Sequence
+
+import faiss
+import numpy as np
+import safetensors.numpy
+from tqdm import tqdm
+
+from canoseg_ros.arrays import Array, Floats
+from canoseg_ros.catalog.face import Face
+from canoseg_ros.registration.alignment import CELL_PX
+from canoseg_ros.registration.descriptors import LENGTH
+from canoseg_ros.registration.features import Features
+from canoseg_ros.registration.hypotheses import Matches
+from canoseg_ros.registration.template import SKETCH_CELLS
+from canoseg_ros.storage import Draft, Snapshot
+
+NEIGHBOURS = 6
+PROBES = 8
+FARTHEST = 0.9  # squared distance between descriptors at which a match is worth nothing
+TABLES = ("axes", "counts", "sketches", "shapes")
+Reader = Callable[[Face], bytes]  # gives the content of a face's features file
+
+
+def _load(read: Reader, face: Face) -> dict[str, Array]:
+    stored = safetensors.numpy.load(read(face))
+    return {**stored, "vectors": stored["vectors"].astype(np.float32) / 255}
+
+
+class Index:
+    """Faces are numbered in the order that they were added. A removed face keeps its number, and matches nothing."""
+
+    def __init__(self, vectors: faiss.Index, ids: list[str], tables: dict[str, Array]) -> None:
+        self._vectors, self.ids = vectors, ids
+        self._axes, self._counts, self.sketches, self.shapes = (tables[name] for name in TABLES)
+        self.faces: list[Face | None] = []
+
+    @classmethod
+    def trained(cls, read: Reader, faces: Sequence[Face]) -> "Index":
+        """An empty index whose lists suit these faces."""
+        rng = np.random.default_rng(0)
+        drawn = [faces[k] for k in rng.permutation(len(faces))[:1500]]
+        sample, total = [], 0
+        for face in drawn:
+            vectors = _load(read, face)["vectors"]
+            total += len(vectors)
+            sample.append(rng.permutation(vectors)[: max(150, 30_000 // len(drawn))])
+        points = np.concatenate(sample)
+        lists = int(np.clip(2.5 * np.sqrt(total * len(faces) / len(drawn)), 1, len(points) // 16 + 1))
+        points = np.resize(points, (max(len(points), 1024), LENGTH))  # the codebooks want this many
+        # Thousands of lists are themselves searched by their codes.
+        coarse = f"IVF{lists}(PQ32x4fs,RFlat)" if lists > 1500 else f"IVF{lists}"
+        vectors = faiss.index_factory(LENGTH, f"{coarse},PQ32x4fs")
+        inverted = faiss.extract_index_ivf(vectors)
+        inverted.cp.niter, inverted.cp.min_points_per_centroid, inverted.cp.max_points_per_centroid = 6, 1, 40
+        vectors.train(points)
+        if lists > 1500:
+            faiss.downcast_index(inverted.quantizer).k_factor = 3
+        inverted.nprobe = PROBES
+        sketches = np.zeros((0, 4 * SKETCH_CELLS * CELL_PX**2), np.uint8)
+        empty = (np.zeros((0, 2, 3), np.float16), np.zeros(0, np.int64), sketches, np.zeros((0, 2), np.int64))
+        return cls(vectors, [], dict(zip(TABLES, empty, strict=True)))
+
+    @classmethod
+    def load(cls, snapshot: Snapshot, name: str, ids: list[str]) -> "Index":
+        vectors = faiss.deserialize_index(np.frombuffer(snapshot.read(f"{name}.faiss"), np.uint8))
+        return cls(vectors, list(ids), safetensors.numpy.load(snapshot.read(f"{name}.tables")))
+
+    def save(self, draft: Draft, name: str) -> None:
+        tables = (self._axes, self._counts, self.sketches, self.shapes)
+        draft.put(f"{name}.faiss", faiss.serialize_index(self._vectors).data)
+        draft.put(f"{name}.tables", safetensors.numpy.save(dict(zip(TABLES, tables, strict=True))))
+
+    def hold(self, read: Reader, faces: Sequence[Face], progress: bool = False) -> None:
+        """Make exactly these faces searchable, adding those that are new."""
+        known, by_id = set(self.ids), {face.features_id: face for face in faces}
+        if new := [face for face in faces if face.features_id not in known]:
+            axes, shapes, waiting = [], [], []
+            sketches = np.zeros((len(new), self.sketches.shape[1]), np.uint8)
+            for number, face in enumerate(tqdm(new, "Indexing", unit="face", disable=None if progress else True)):
+                stored = _load(read, face)
+                axes.append(stored["axes"])
+                shapes.append(stored["sketch"].shape[:2])
+                sketches[number, : stored["sketch"].size] = stored["sketch"].ravel()
+                waiting.append(stored["vectors"])
+                if len(waiting) == 200 or number == len(new) - 1:
+                    self._vectors.add(np.concatenate(waiting))
+                    waiting.clear()
+            self.ids += [face.features_id for face in new]
+            self._axes = np.concatenate([self._axes, *axes])
+            self._counts = np.concatenate([self._counts, [len(part) for part in axes]])
+            self.sketches, self.shapes = (
+                np.concatenate([self.sketches, sketches]),
+                np.concatenate([self.shapes, shapes]),
+            )
+        self.faces = [by_id.get(features_id) for features_id in self.ids]
+        self.numbers = {face.names: number for number, face in enumerate(self.faces) if face}
+        self._ends, self._held = np.cumsum(self._counts), np.array([face is not None for face in self.faces])
+
+    def search(self, features: Features) -> Matches:
+        """The nearest features of any face to each keypoint. There is no ratio test: faces may share a print."""
+        faiss.omp_set_num_threads(1)  # holds for the calling thread, which is one of the pool's
+        distances, found = self._vectors.search(features.vectors, NEIGHBOURS)
+        spot, rank = np.nonzero((distances < FARTHEST) & (found >= 0))
+        found, weight = found[spot, rank], _weigh(distances[spot, rank])
+        face = np.searchsorted(self._ends, found, side="right")
+        return Matches(face, weight, spot, self._axes[found].astype(np.float32), features.axes[spot])[self._held[face]]
+
+
+def _weigh(distances: Floats) -> Floats:
+    return np.minimum((FARTHEST - distances) / 0.5 + 0.1, 1) ** 2

@@ -1,0 +1,93 @@
+"""A registered face, cut out of the frame for the network, and its mask put back."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from canoseg_ros.arrays import Array, Floats
+from canoseg_ros.frames.frame import Frame
+from canoseg_ros.geometry import UNIT_SQUARE, face_from_image, image_from_face, project
+from canoseg_ros.grasping.surface import fit_surface, tolerance_m
+from canoseg_ros.registration.template import Template
+from canoseg_ros.results import Mask
+from canoseg_ros.segmentation.cues import SIDE, add_depth, appearance_cues
+
+GRID = project(face_from_image(SIDE, SIDE), np.indices((SIDE, SIDE))[::-1].reshape(2, -1).T).reshape(SIDE, SIDE, 2)
+_SPARSE = np.s_[1::3, 1::3]
+_INVERSE = cv2.WARP_INVERSE_MAP
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    """SIDE×SIDE maps over one face."""
+
+    frame_from_face: Floats
+    cues: Floats
+    possible: Array  # where the face is inside the frame, and the photo shows it
+    surface: Floats | None  # its plane in the depth image
+
+    @classmethod
+    def cut(cls, frame: Frame, template: Template, frame_from_face: Floats) -> "Sighting":
+        flat, photo = frame.undistorted, template.resized((SIDE, SIDE))
+        fine = cv2.warpPerspective(
+            flat.bgr,
+            frame_from_face @ face_from_image(2 * SIDE, 2 * SIDE),
+            (2 * SIDE, 2 * SIDE),
+            flags=cv2.INTER_LINEAR | _INVERSE,
+            borderMode=cv2.BORDER_REPLICATE,
+        )
+        cues = appearance_cues(photo[..., :3], cv2.resize(fine, (SIDE, SIDE), interpolation=cv2.INTER_AREA))
+        pixels = cv2.perspectiveTransform(GRID, frame_from_face)
+        in_frame = cv2.inRange(pixels, (-0.5, -0.5), (frame.shape[1] - 0.5, frame.shape[0] - 0.5)) > 0
+        possible, surface = in_frame & (photo[..., 3] > 127), None
+        if flat.depth_m is not None:
+            to_frame = frame_from_face @ face_from_image(SIDE, SIDE)
+            depth_m = cv2.warpPerspective(flat.depth_m, to_frame, (SIDE, SIDE), flags=cv2.INTER_NEAREST | _INVERSE)
+            depth_m[~np.isfinite(depth_m)] = 0
+            # Readings count where the prints agree, so that the plane is the face's and not its occluder's.
+            weights = (0.01 + cues[0][_SPARSE].clip(0) ** 4) * possible[_SPARSE]
+            surface = fit_surface(pixels[_SPARSE].reshape(-1, 2), depth_m[_SPARSE].ravel(), weights.ravel())
+            if surface is not None:
+                plane_m = 1 / np.maximum(cv2.transform(pixels, surface[None]), 1e-3)
+                add_depth(cues, (plane_m - depth_m) / tolerance_m(plane_m), depth_m > 0)
+        return cls(frame_from_face, cues, possible, surface)
+
+    def paste(self, frame: Frame, logits: Floats) -> tuple[Mask, Floats]:
+        """The mask in the frame as it arrived, and the logits over the same crop."""
+        camera, (height, width) = frame.camera, frame.shape
+        rim = (
+            np.concatenate([np.linspace(a, b, 6) for a, b in zip(UNIT_SQUARE, UNIT_SQUARE[[1, 2, 3, 0]], strict=True)])
+            if frame.undistorted is not frame
+            else UNIT_SQUARE
+        )
+        outline = project(self.frame_from_face, rim).clip(-0.5, (width, height))
+        outline = camera.distort_points(outline) if camera else outline
+        left, top = np.floor(outline.min(axis=0) - 1).clip(0, (width - 1, height - 1)).astype(int).tolist()
+        right, bottom = np.ceil(outline.max(axis=0) + 2).clip((left + 1, top + 1), (width, height)).astype(int).tolist()
+        grid_from_frame = image_from_face(SIDE, SIDE) @ np.linalg.inv(self.frame_from_face)
+        inside = np.ones((SIDE, SIDE), np.uint8)
+        if camera and camera.distorted:
+            places = cv2.perspectiveTransform(camera.undistorted_from_raw[top:bottom, left:right], grid_from_frame)
+            crop = cv2.remap(logits, places[..., 0], places[..., 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+            inside = cv2.remap(inside, places[..., 0], places[..., 1], cv2.INTER_NEAREST)
+        else:
+            homography, size = grid_from_frame @ [[1, 0, left], [0, 1, top], [0, 0, 1]], (right - left, bottom - top)
+            crop = cv2.warpPerspective(
+                logits, homography, size, flags=cv2.INTER_LINEAR | _INVERSE, borderMode=cv2.BORDER_REPLICATE
+            )
+            inside = cv2.warpPerspective(inside, homography, size, flags=cv2.INTER_NEAREST | _INVERSE)
+        return Mask((crop > 0) & inside.view(bool), left, top, frame.shape), crop
+
+
+def separate(pasted: list[tuple[Mask, Floats]]) -> None:
+    """Leave each pixel that two masks hold to the surer one."""
+    for number, (a, sure_a) in enumerate(pasted):
+        for b, sure_b in pasted[:number]:
+            top, left = max(a.top, b.top), max(a.left, b.left)
+            bottom, right = (min(a.window[axis].stop, b.window[axis].stop) for axis in (0, 1))
+            if top < bottom and left < right:
+                in_a, in_b = (np.s_[top - m.top : bottom - m.top, left - m.left : right - m.left] for m in (a, b))
+                both, a_wins = a.pixels[in_a] & b.pixels[in_b], sure_a[in_a] > sure_b[in_b]
+                a.pixels[in_a] &= ~both | a_wins
+                b.pixels[in_b] &= ~(both & a_wins)
