@@ -16,12 +16,12 @@ from typing import Any
 
 from filelock import FileLock
 
-from canoseg_ros.errors import CanosegError
+from canoseg_ros.errors import CanosegError, Damaged
 
 FILE_NAME = re.compile(r"[a-z0-9][a-z0-9._-]*")
 
 
-def write_atomically(path: Path, data: bytes) -> None:
+def write_atomically(path: Path, data: bytes | memoryview) -> None:
     """Give `path` its whole new content, durably, or leave it as it was."""
     draft = path.with_name(f".{path.name}.draft")
     try:
@@ -58,8 +58,8 @@ class Store:
     def data(self) -> Path:
         return self.folder / "data"
 
-    def damaged(self, cause: str) -> CanosegError:
-        return CanosegError(f"{self.kind} {self.folder} is damaged: {cause}; restore it from a copy or make it again")
+    def damaged(self, cause: str) -> Damaged:
+        return Damaged(f"{self.kind} {self.folder} is damaged: {cause}; restore it from a copy or make it again")
 
     def load(self) -> "Snapshot":
         """The current state. Its files stay readable through the next write."""
@@ -124,7 +124,7 @@ class Draft:
         self.store = store
         self._checksums: dict[str, int] = {}
 
-    def put(self, name: str, data: bytes) -> None:
+    def put(self, name: str, data: bytes | memoryview) -> None:
         """Add a file. A name must never be reused for other content, so derive it from the content or a UUID."""
         write_atomically(self.store.data / name, data)
         self._checksums[name] = zlib.crc32(data)

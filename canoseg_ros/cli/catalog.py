@@ -1,4 +1,4 @@
-"""`canoseg catalog`: build, add, remove, list and check."""
+"""`canoseg catalog`: build, add, remove, list, check and reindex."""
 
 import argparse
 import sys
@@ -26,7 +26,8 @@ def register(subparsers: Subparsers) -> None:
     remove = actions.add_parser("remove", help="remove an object, or one of its faces")
     show = actions.add_parser("list", help="list the faces and their sizes")
     check = actions.add_parser("check", help="find faces that are too plain, too small or too like another")
-    for action, run in ((add, _add), (remove, _remove), (show, _list), (check, _check)):
+    reindex = actions.add_parser("reindex", help="rebuild the index from the photos that the catalog holds")
+    for action, run in ((add, _add), (remove, _remove), (show, _list), (check, _check), (reindex, _reindex)):
         action.add_argument("catalog", type=Path, metavar="CATALOG")
         action.set_defaults(run=run)
     add.add_argument("photos", type=Path, metavar="PHOTOS", help="one photo, or a folder laid out as for build")
@@ -56,7 +57,7 @@ def _add(args: argparse.Namespace) -> None:
         raise CanosegError(f"{args.photos} is a folder, and --object, --face and --size-mm are for one photo")
     else:
         photos = find_photos(args.photos)
-    _report(add_faces(args.catalog, photos))
+    _report(add_faces(args.catalog, photos, progress=sys.stderr.isatty()))
 
 
 def _remove(args: argparse.Namespace) -> None:
@@ -66,15 +67,26 @@ def _remove(args: argparse.Namespace) -> None:
     _report(remove_object(args.catalog, check_name(args.object), None if args.face is None else check_name(args.face)))
 
 
+def _reindex(args: argparse.Namespace) -> None:
+    from canoseg_ros.catalog.editing import reindex
+
+    _report(reindex(args.catalog, progress=sys.stderr.isatty()))
+
+
 def _list(args: argparse.Namespace) -> None:
     from canoseg_ros.catalog.catalog import Catalog
 
     catalog = Catalog.open(args.catalog)
     rows = [
-        (face.object, face.face, f"{face.size_m[0] * 1000:g} × {face.size_m[1] * 1000:g} mm" if face.size_m else "-")
+        (
+            face.object,
+            face.face,
+            f"{face.size_m[0] * 1000:g} × {face.size_m[1] * 1000:g} mm" if face.size_m else "-",
+            face.outline.source,
+        )
         for face in catalog.faces
     ]
-    _print_table([("OBJECT", "FACE", "SIZE"), *sorted(rows)])
+    _print_table([("OBJECT", "FACE", "SIZE", "OUTLINE"), *sorted(rows)])
     print(_summary(catalog))
 
 

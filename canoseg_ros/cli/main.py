@@ -1,6 +1,7 @@
 """The entry point. Each command's module has `register(subparsers)`, and imports heavy libraries only when it runs."""
 
 import argparse
+import logging
 import os
 import sys
 from collections.abc import Sequence
@@ -26,6 +27,7 @@ def make_parser() -> argparse.ArgumentParser:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and return the exit status."""
     args = make_parser().parse_args(arguments)
+    logging.basicConfig(format="canoseg: %(message)s")
     try:
         status: int = args.run(args) or 0
         sys.stdout.flush()

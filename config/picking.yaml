@@ -1,0 +1,3 @@
+/**/registration:
+  ros__parameters:
+    autostart: true

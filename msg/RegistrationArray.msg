@@ -1,0 +1,2 @@
+std_msgs/Header header   # the frame's
+Registration[] registrations
