@@ -1,8 +1,9 @@
 """One pool of threads for all picking work, and the compiled kernels that run on it without the interpreter lock."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar, cast
@@ -25,13 +26,25 @@ def kernel(function: F) -> F:
 
 
 def inline(function: F) -> F:
-    """A small part of kernels. Keep it in their file: the disk cache does not notice changes elsewhere."""
+    """A part of kernels. The disk cache watches only a kernel's own file: after changing a part elsewhere, touch it."""
     return cast(F, numba.njit(function, inline="always", fastmath=True, error_model="numpy"))
 
 
 def each(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """`map` on the pool. The function must not call `each` itself."""
-    return _POOL.map(function, items)
+    """`map` on the pool. Few jobs wait at a time, so a long list does not hold up another thread's.
+
+    The function must not call `each` itself.
+    """
+    waiting: deque[Future[R]] = deque()
+    try:
+        for item in items:
+            waiting.append(_POOL.submit(function, item))
+            if len(waiting) >= 4 * WORKERS:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+    finally:  # after an error, nothing goes on writing
+        wait([job for job in waiting if not job.cancel()])
 
 
 @contextmanager

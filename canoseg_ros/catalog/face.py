@@ -115,9 +115,9 @@ class Face:
         bgra = self.rectify(photo)
         features = print_features(bgra, self.zoom)
         vectors = np.rint(255 * features.vectors).clip(-127, 127).astype(np.int8)
-        return safetensors.numpy.save(
-            {"axes": features.axes.astype(np.float16), "vectors": vectors, "sketch": sketch_of(bgra)}
-        )
+        sketch, grid = sketch_of(bgra)
+        axes = features.axes.astype(np.float16)
+        return safetensors.numpy.save({"axes": axes, "vectors": vectors, "sketch": sketch, "grid": grid})
 
 
 def encode_photo(bgra: Array) -> bytes:

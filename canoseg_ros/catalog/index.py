@@ -9,17 +9,16 @@ from tqdm import tqdm
 
 from canoseg_ros.arrays import Array, Floats
 from canoseg_ros.catalog.face import Face
-from canoseg_ros.registration.alignment import CELL_PX
 from canoseg_ros.registration.descriptors import LENGTH
 from canoseg_ros.registration.features import Features
 from canoseg_ros.registration.hypotheses import Matches
-from canoseg_ros.registration.template import SKETCH_CELLS
+from canoseg_ros.registration.template import SKETCH_BYTES
 from canoseg_ros.storage import Draft, Snapshot
 
 NEIGHBOURS = 6
 PROBES = 8
 FARTHEST = 0.9  # squared distance between descriptors at which a match is worth nothing
-TABLES = ("axes", "counts", "sketches", "shapes")
+TABLES = ("axes", "counts", "sketches", "grids")
 Reader = Callable[[Face], bytes]  # gives the content of a face's features file
 
 
@@ -33,7 +32,7 @@ class Index:
 
     def __init__(self, vectors: faiss.Index, ids: list[str], tables: dict[str, Array]) -> None:
         self._vectors, self.ids = vectors, ids
-        self._axes, self._counts, self.sketches, self.shapes = (tables[name] for name in TABLES)
+        self._axes, self._counts, self.sketches, self.grids = (tables[name] for name in TABLES)
         self.faces: list[Face | None] = []
 
     @classmethod
@@ -47,18 +46,17 @@ class Index:
             total += len(vectors)
             sample.append(rng.permutation(vectors)[: max(150, 30_000 // len(drawn))])
         points = np.concatenate(sample)
-        lists = int(np.clip(2.5 * np.sqrt(total * len(faces) / len(drawn)), 1, len(points) // 16 + 1))
+        lists = int(np.clip(1.5 * np.sqrt(total * len(faces) / len(drawn)), 1, len(points) // 16 + 1))
         points = np.resize(points, (max(len(points), 1024), LENGTH))  # the codebooks want this many
-        # Thousands of lists are themselves searched by their codes.
-        coarse = f"IVF{lists}(PQ32x4fs,RFlat)" if lists > 1500 else f"IVF{lists}"
-        vectors = faiss.index_factory(LENGTH, f"{coarse},PQ32x4fs")
+        # Many lists are themselves searched by their codes.
+        vectors = faiss.index_factory(LENGTH, f"IVF{lists}{'(PQ32x4fs)' if lists > 64 else ''},PQ32x4fs")
         inverted = faiss.extract_index_ivf(vectors)
         inverted.cp.niter, inverted.cp.min_points_per_centroid, inverted.cp.max_points_per_centroid = 6, 1, 40
+        if lists > 64:
+            faiss.downcast_index(inverted.quantizer).pq.cp.min_points_per_centroid = 1
         vectors.train(points)
-        if lists > 1500:
-            faiss.downcast_index(inverted.quantizer).k_factor = 3
         inverted.nprobe = PROBES
-        sketches = np.zeros((0, 4 * SKETCH_CELLS * CELL_PX**2), np.uint8)
+        sketches = np.zeros((0, SKETCH_BYTES), np.uint8)
         empty = (np.zeros((0, 2, 3), np.float16), np.zeros(0, np.int64), sketches, np.zeros((0, 2), np.int64))
         return cls(vectors, [], dict(zip(TABLES, empty, strict=True)))
 
@@ -68,7 +66,7 @@ class Index:
         return cls(vectors, list(ids), safetensors.numpy.load(snapshot.read(f"{name}.tables")))
 
     def save(self, draft: Draft, name: str) -> None:
-        tables = (self._axes, self._counts, self.sketches, self.shapes)
+        tables = (self._axes, self._counts, self.sketches, self.grids)
         draft.put(f"{name}.faiss", faiss.serialize_index(self._vectors).data)
         draft.put(f"{name}.tables", safetensors.numpy.save(dict(zip(TABLES, tables, strict=True))))
 
@@ -76,13 +74,13 @@ class Index:
         """Make exactly these faces searchable, adding those that are new."""
         known, by_id = set(self.ids), {face.features_id: face for face in faces}
         if new := [face for face in faces if face.features_id not in known]:
-            axes, shapes, waiting = [], [], []
+            axes, grids, waiting = [], [], []
             sketches = np.zeros((len(new), self.sketches.shape[1]), np.uint8)
             for number, face in enumerate(tqdm(new, "Indexing", unit="face", disable=None if progress else True)):
                 stored = _load(read, face)
                 axes.append(stored["axes"])
-                shapes.append(stored["sketch"].shape[:2])
-                sketches[number, : stored["sketch"].size] = stored["sketch"].ravel()
+                grids.append(stored["grid"])
+                sketches[number] = stored["sketch"]
                 waiting.append(stored["vectors"])
                 if len(waiting) == 200 or number == len(new) - 1:
                     self._vectors.add(np.concatenate(waiting))
@@ -90,9 +88,9 @@ class Index:
             self.ids += [face.features_id for face in new]
             self._axes = np.concatenate([self._axes, *axes])
             self._counts = np.concatenate([self._counts, [len(part) for part in axes]])
-            self.sketches, self.shapes = (
+            self.sketches, self.grids = (
                 np.concatenate([self.sketches, sketches]),
-                np.concatenate([self.shapes, shapes]),
+                np.concatenate([self.grids, grids]),
             )
         self.faces = [by_id.get(features_id) for features_id in self.ids]
         self.numbers = {face.names: number for number, face in enumerate(self.faces) if face}

@@ -42,13 +42,13 @@ def _describe(image: Array, keypoints: Floats, out_from_image: Floats) -> Featur
 
 def searched_levels(pyramid: Pyramid) -> list[int]:
     """The levels that a frame's keypoints come from, finest first."""
-    return [k for k, image in enumerate(pyramid.levels) if 24**2 <= image.size // 3 <= FINEST_FRAME_PX]
+    return [k for k, image in enumerate(pyramid.levels) if 24**2 <= image.size // 4 <= FINEST_FRAME_PX]
 
 
 def frame_features(pyramid: Pyramid, level: int, where: Array | None = None) -> Features:
     """The features of one level, inside a mask of any size. Finer levels get fewer per pixel."""
     image = pyramid.levels[level]
-    area = image.size / 3 * (1 if where is None else np.count_nonzero(where) / where.size)
+    area = image.size / 4 * (1 if where is None else np.count_nonzero(where) / where.size)
     return _describe(image, find_keypoints(image, int(min(area / 50, 1.5 * area**0.5)), where), image_from_level(level))
 
 
@@ -71,7 +71,7 @@ def print_features(bgra: Array, zoom: float = 1.0) -> Features:
         face_from_view = face_from_image(*source.shape[1::-1]) @ np.linalg.inv(view_from_source) @ np.diag([2, 2, 1])
         share = np.count_nonzero(inside) / inside.size
         for level, image in enumerate(Pyramid(cv2.pyrDown(view)).levels):
-            if (most := int(share * image.size / 3 / PRINT_PX_PER_KEYPOINT)) >= 3:
+            if (most := int(share * image.size / 4 / PRINT_PX_PER_KEYPOINT)) >= 3:
                 keypoints = find_keypoints(image, most, inside, second_share=0.8)
                 parts.append(_describe(image, keypoints, face_from_view @ image_from_level(level)))
     return Features.join(parts)

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from canoseg_ros.arrays import Array, Floats, Image
+from canoseg_ros.arrays import Array, Floats
 from canoseg_ros.parallel import kernel
 
 BLUR_PX = 1.1
@@ -91,9 +91,9 @@ def _orient(grey: Floats, peaks: Floats, second_share: float) -> Floats:
     return oriented[:count]
 
 
-def find_keypoints(bgr: Image, most: int, where: Array | None = None, second_share: float = 1.0) -> Floats:
+def find_keypoints(bgra: Array, most: int, where: Array | None = None, second_share: float = 1.0) -> Floats:
     """(n, 3) rows of x, y and angle, at the `most` best peaks. `where` is a mask of any size that covers the image."""
-    grey = cv2.GaussianBlur(cv2.cvtColor(bgr, cv2.COLOR_BGR2GRAY).astype(np.float32), (7, 7), BLUR_PX)
+    grey = cv2.GaussianBlur(cv2.cvtColor(bgra, cv2.COLOR_BGRA2GRAY).astype(np.float32), (7, 7), BLUR_PX)
     peaks = _peaks(grey)
     if where is not None:
         xs, ys = ((peaks[:, :2] + 0.5) * where.shape[::-1] / grey.shape[::-1]).astype(int).T

@@ -10,7 +10,7 @@ SMALLEST_PX = 12
 
 
 class Pyramid:
-    """Level k is STEP**k times smaller than the image. All lie in `pixels`, so that one kernel can reach any."""
+    """Level k is STEP**k times smaller than the image. All lie in `pixels`, as BGRA, for a kernel to reach."""
 
     def __init__(self, bgr: Image) -> None:
         shapes = [bgr.shape[:2]]
@@ -18,24 +18,17 @@ class Pyramid:
             shapes.append((round(shapes[0][0] / STEP), round(shapes[0][1] / STEP)))
             while min(shapes[-2]) >= 2 * SMALLEST_PX:
                 shapes.append(((shapes[-2][0] + 1) // 2, (shapes[-2][1] + 1) // 2))
-        starts = np.cumsum([0, *(3 * height * width for height, width in shapes)])
-        self.pixels = np.empty(starts[-1], np.uint8)
-        self.levels = [self.pixels[starts[k] : starts[k + 1]].reshape(*shape, 3) for k, shape in enumerate(shapes)]
+        starts = np.cumsum([0, *(height * width for height, width in shapes)])
+        self.pixels = np.empty(starts[-1], np.int32)
+        self.levels = [
+            self.pixels[starts[k] : starts[k + 1]].view(np.uint8).reshape(*shape, 4) for k, shape in enumerate(shapes)
+        ]
         self.layout = np.array([(starts[k], *shape, *_placement(k)) for k, shape in enumerate(shapes)], float)
-        self.levels[0][:] = bgr
+        cv2.cvtColor(bgr, cv2.COLOR_BGR2BGRA, self.levels[0])
         if len(shapes) > 1:
             cv2.resize(self.levels[0], None, self.levels[1], 1 / STEP, 1 / STEP, cv2.INTER_LINEAR)
         for k in range(2, len(shapes)):
             cv2.pyrDown(self.levels[k - 2], self.levels[k])
-
-    def rectify(self, image_from_grid: Floats, size: tuple[int, int]) -> Image:
-        """Resample the image onto a grid of (width, height), from the level that matches its spacing."""
-        depth = image_from_grid[2] @ (size[0] / 2, size[1] / 2, 1)
-        area = abs(np.linalg.det(image_from_grid) / depth**3)
-        level = min(round(np.log2(max(area, 1))), len(self.levels) - 1)
-        homography = np.linalg.solve(image_from_level(level), image_from_grid)
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        return cv2.warpPerspective(self.levels[level], homography, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
 
 
 def _placement(level: int) -> tuple[float, float]:

@@ -11,7 +11,7 @@ from canoseg_ros.parallel import each, pool_only
 from canoseg_ros.registration.hypotheses import Matches
 from canoseg_ros.registration.pyramid import Pyramid
 from canoseg_ros.registration.rivals import Contest, settle
-from canoseg_ros.registration.search import candidates_from, match
+from canoseg_ros.registration.search import Search
 from canoseg_ros.registration.verification import polish
 from canoseg_ros.results import Registration, RunnerUp
 from canoseg_ros.settings import RegistrationSettings
@@ -38,8 +38,9 @@ class Registrar:
         """The faces in view."""
         with pool_only():
             pyramid = Pyramid(frame.undistorted.bgr)
-            matches = match(pyramid, self.catalog)
-            self.candidates = candidates_from(pyramid, self.catalog, matches)
+            search = Search(pyramid, self.catalog)
+            search.run()
+            self.candidates, matches = search.candidates, search.matches
             contests = settle(self.candidates, frame.shape, self.settings.min_score).contests
             contests = [c for c in contests if not expected or c.winner.face.object in expected]
             return list(each(lambda item: self._report(frame, pyramid, matches, *item), enumerate(contests, 1)))
@@ -48,7 +49,7 @@ class Registrar:
         found, face = contest.winner, contest.winner.face
         frame_from_face = polish(pyramid, self.catalog.template(face), found.frame_from_face)
         homography = frame_from_face @ np.linalg.inv(face.photo_from_face)
-        in_face = found.cells[found.agreement > 0.9].astype(float)
+        in_face = found.cells[found.agreement > 0.5].astype(float)
         points = project(frame_from_face, np.concatenate([UNIT_SQUARE, in_face]))
         points = frame.camera.distort_points(points) if frame.camera else points
         rival = next((other for other in contest.losers if other.face != face), None)

@@ -42,11 +42,11 @@ class Claims:
             self.contests[np.argmax(evidence[1:])].losers.append(candidate)
         elif may_stand:
             self.contests.append(Contest(candidate))
-            columns = round(0.5 / candidate.cells[0, 0])
+            columns = np.count_nonzero(candidate.cells[:, 1] == candidate.cells[0, 1])
             grid = candidate.agreement.reshape(-1, columns).astype(np.float32)
             grid = cv2.morphologyEx(grid, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
             homography = self._map_from_frame @ candidate.frame_from_face @ face_from_image(*grid.shape[::-1])
-            shown = cv2.warpPerspective(grid, homography, self.owner.shape[::-1], flags=cv2.INTER_NEAREST) > 0.5
+            shown = cv2.warpPerspective(grid, homography, self.owner.shape[::-1], flags=cv2.INTER_NEAREST) > 0.25
             self.owner[shown & (self.owner == 0)] = len(self.contests)
 
 

@@ -1,6 +1,6 @@
 """A face's print at the sizes that alignment and segmentation use."""
 
-from functools import cache
+from functools import cache, lru_cache
 
 import cv2
 import numpy as np
@@ -8,26 +8,28 @@ import numpy as np
 from canoseg_ros.arrays import Array, Floats
 from canoseg_ros.registration.alignment import CELL_PX, cut_cells
 
-SKETCH_CELLS = 80
+SKETCH_CELLS = 18
+SKETCH_BYTES = 14_576  # of the largest grid, 2 × 9
 
 
-def cell_grid(bgra: Array, cells: float) -> tuple[int, int]:
-    """Columns and rows of about this many nearly square cells."""
-    aspect = max(bgra.shape[:2]) / min(bgra.shape[:2])
-    few = max(round(np.sqrt(cells / aspect)), 2)
+def _grid(aspect: float, cells: float) -> tuple[int, int]:
+    """Rows and columns of about this many nearly square cells, on something `aspect` times as wide as high."""
+    few = max(round(np.sqrt(cells / max(aspect, 1 / aspect))), 2)
     many = max(round(cells / few), few)
-    return (many, few) if bgra.shape[1] > bgra.shape[0] else (few, many)
+    return (few, many) if aspect > 1 else (many, few)
 
 
-def shrink(image: Array, size: tuple[int, int]) -> Array:
-    """Resize to (width, height), as soft as a level of a frame's pyramid."""
-    return cv2.GaussianBlur(cv2.resize(image, size, interpolation=cv2.INTER_AREA), (3, 3), 0.6)
+def _shrink(bgra: Array, rows: int, columns: int) -> Array:
+    """The print as `cut_cells` takes it, and as soft as a level of a frame's pyramid."""
+    size = (CELL_PX * columns + 2, CELL_PX * rows + 2)
+    return cv2.GaussianBlur(cv2.resize(bgra, size, interpolation=cv2.INTER_AREA), (3, 3), 0.6)
 
 
-def sketch_of(bgra: Array) -> Array:
-    """The print in at most SKETCH_CELLS cells. Its half is whole cells too."""
-    columns, rows = cell_grid(bgra, 18)
-    return shrink(bgra, (2 * CELL_PX * columns, 2 * CELL_PX * rows))
+def sketch_of(bgra: Array) -> tuple[Array, Array]:
+    """The print in a few cells and then in four times as many, as SKETCH_BYTES; and the rows and columns of the few."""
+    rows, columns = _grid(bgra.shape[1] / bgra.shape[0], SKETCH_CELLS)
+    pixels = np.concatenate([_shrink(bgra, k * rows, k * columns).ravel() for k in (1, 2)])
+    return np.pad(pixels, (0, SKETCH_BYTES - len(pixels))), np.array([rows, columns])
 
 
 class Template:
@@ -36,11 +38,17 @@ class Template:
     def __init__(self, bgra: Array) -> None:
         self.bgra = bgra
         self.resized = cache(lambda size: cv2.resize(bgra, size, interpolation=cv2.INTER_AREA))
-        self._cells: dict[int, tuple[Floats, Floats]] = {}
+        half = self.resized(((bgra.shape[1] + 1) // 2, (bgra.shape[0] + 1) // 2))
 
-    def cells(self, rung: int) -> tuple[Floats, Floats]:
-        """Patterns and facts of about 2**rung cells."""
-        if rung not in self._cells:
-            columns, rows = cell_grid(self.bgra, 2**rung)
-            self._cells[rung] = cut_cells(shrink(self.bgra, (CELL_PX * columns, CELL_PX * rows)))
-        return self._cells[rung]
+        @lru_cache(6)
+        def cut(rows: int, columns: int) -> tuple[Floats, Floats]:
+            small = CELL_PX * rows * 1.5 < half.shape[0] and CELL_PX * columns * 1.5 < half.shape[1]
+            return cut_cells(_shrink(half if small else bgra, rows, columns))
+
+        self._cut = cut
+
+    def cells(self, rung: int, aspect: float | None = None) -> tuple[Floats, Floats]:
+        """Patterns and facts of about 2**rung cells, which are nearly square where the face appears with `aspect`."""
+        own = self.bgra.shape[1] / self.bgra.shape[0]
+        squeeze = 1.6 ** round(np.log((aspect or own) / own) / np.log(1.6))  # in steps, so that cuts are reused
+        return self._cut(*_grid(own * squeeze, 2**rung))

@@ -7,11 +7,11 @@ import numpy as np
 
 from canoseg_ros.arrays import Floats
 from canoseg_ros.catalog.face import Face
-from canoseg_ros.geometry import UNIT_SQUARE, area_of, project
+from canoseg_ros.geometry import UNIT_SQUARE, area_of, project, sides_of
 from canoseg_ros.registration import alignment
 from canoseg_ros.registration.alignment import CELL_PX, align, plausible
 from canoseg_ros.registration.pyramid import Pyramid
-from canoseg_ros.registration.scoring import judge
+from canoseg_ros.registration.scoring import score_of, weigh
 from canoseg_ros.registration.template import Template
 
 # A rung is a size of the print: about 2**rung cells.
@@ -41,18 +41,25 @@ def _native_rung(frame_from_face: Floats, template: Template) -> int:
     return int(np.log2(max(area / CELL_PX**2, 2**LOWEST_RUNG)))
 
 
+def _aspect(frame_from_face: Floats) -> float:
+    width, height = sides_of(project(frame_from_face, UNIT_SQUARE))
+    return width / height
+
+
 def verify(pyramid: Pyramid, face: Face, template: Template, frame_from_face: Floats) -> Candidate | None:
     """Judge a guess that is right to within a few hundredths of the face."""
     judged = min(_native_rung(frame_from_face, template), JUDGED_RUNG)
+    aspect = _aspect(frame_from_face)
     for rung in range(min(judged, 7), judged + 1):
-        patterns, facts = template.cells(rung)
-        frame_from_face, seen = align(pyramid.pixels, pyramid.layout, patterns, facts, frame_from_face, 6)
+        patterns, facts = template.cells(rung, aspect)
+        frame_from_face, seen = align(pyramid.pixels, pyramid.layout, patterns, facts, frame_from_face, 6, 0.1)
     if not plausible(frame_from_face):
         return None
-    score, agreement, explained = judge(facts, seen)
+    evidence, agreement = weigh(facts, seen)
+    score, explained = score_of(evidence), float(agreement.mean())
     area = area_of(project(frame_from_face, UNIT_SQUARE))
     return Candidate(
-        face, frame_from_face, score, facts[:, : alignment.V + 1], agreement, explained * area, (facts, seen)
+        face, frame_from_face, score, facts[:, : alignment.V + 1], agreement, explained * area, [facts, seen]
     )
 
 
@@ -61,5 +68,7 @@ def polish(pyramid: Pyramid, template: Template, frame_from_face: Floats) -> Flo
     rung = min(_native_rung(frame_from_face, template), TOP_RUNG)
     if rung <= JUDGED_RUNG:
         return frame_from_face
-    polished, _ = align(pyramid.pixels, pyramid.layout, *template.cells(rung), frame_from_face, 3)
+    polished, _ = align(
+        pyramid.pixels, pyramid.layout, *template.cells(rung, _aspect(frame_from_face)), frame_from_face, 3, 0.1
+    )
     return polished if plausible(polished) else frame_from_face

@@ -29,7 +29,8 @@ def _pairs(rng: np.random.Generator, prints: list[Image]) -> Floats:
     source, scale = one_of(rng, prints), np.exp(rng.uniform(np.log(0.09), np.log(0.45)))
     fx, fy = scale * np.exp(rng.normal(0, 0.18, 2))
     photo = cv2.GaussianBlur(cv2.resize(source, None, fx=fx, fy=fy, interpolation=cv2.INTER_AREA), (0, 0), 0.5)
-    keypoints = find_keypoints(photo, photo.size // 3 // 80 + 1)
+    bgra = cv2.cvtColor(photo, cv2.COLOR_BGR2BGRA)
+    keypoints = find_keypoints(bgra, photo.size // 3 // 80 + 1)
     keypoints = keypoints[rng.permutation(len(keypoints))[:PER_VIEW]]
 
     tilt = np.exp(rng.uniform(0, 0.22))
@@ -49,7 +50,10 @@ def _pairs(rng: np.random.Generator, prints: list[Image]) -> Floats:
     gradient = np.column_stack([np.cos(keypoints[:, 2]), np.sin(keypoints[:, 2])]) @ np.linalg.inv(linear)
     moved = np.column_stack([keypoints[:, :2] @ linear.T + shift, np.arctan2(gradient[:, 1], gradient[:, 0])])
     moved += rng.normal(0, (0.55, 0.55, 0.16), moved.shape)
-    return np.stack([patch_cues(photo, keypoints), patch_cues(view, moved.astype(np.float32))], axis=1)
+    return np.stack(
+        [patch_cues(bgra, keypoints), patch_cues(cv2.cvtColor(view, cv2.COLOR_BGR2BGRA), moved.astype(np.float32))],
+        axis=1,
+    )
 
 
 def train_descriptor(path: Path, effort: float = 1.0, seed: int = 0) -> None:
