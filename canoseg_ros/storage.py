@@ -23,7 +23,7 @@ FILE_NAME = re.compile(r"[a-z0-9][a-z0-9._-]*")
 
 def write_atomically(path: Path, data: bytes | memoryview) -> None:
     """Give `path` its whole new content, durably, or leave it as it was."""
-    draft = path.with_name(f".{path.name}.draft")
+    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.draft")
     try:
         with draft.open("wb") as file:
             file.write(data)
@@ -58,6 +58,9 @@ class Store:
     def data(self) -> Path:
         return self.folder / "data"
 
+    def stored_names(self) -> set[str]:
+        return {entry.name for entry in os.scandir(self.data) if not entry.is_dir()} if self.data.is_dir() else set()
+
     def damaged(self, cause: str) -> Damaged:
         return Damaged(f"{self.kind} {self.folder} is damaged: {cause}; restore it from a copy or make it again")
 
@@ -75,9 +78,11 @@ class Store:
             snapshot = Snapshot(self, stored["revision"], stored["content"], dict(stored["files"]))
             if not all(FILE_NAME.fullmatch(name) for name in snapshot.checksums):
                 raise ValueError("it lists a file outside the folder")
-        except (ValueError, KeyError, TypeError) as error:
+        except OSError as error:
+            raise CanosegError(f"cannot read {self.manifest}: {error.strerror}") from error
+        except (ValueError, KeyError, TypeError, RecursionError) as error:
             raise self.damaged(f"{self.manifest.name} cannot be read ({error})") from error
-        if missing := snapshot.checksums.keys() - set(os.listdir(self.data) if self.data.is_dir() else ()):
+        if missing := snapshot.checksums.keys() - self.stored_names():
             raise self.damaged(f"data/{min(missing)} is missing")
         return snapshot
 
@@ -86,7 +91,8 @@ class Store:
         """Wait for other writers, then yield a draft. Nothing changes unless it is committed."""
         lock = self.folder / f".{self.kind}.lock"
         try:
-            if self.folder.exists() and any(self.folder.iterdir()) and not (lock.exists() or self.manifest.exists()):
+            # The lock is the first thing that a writer makes, so it is looked for last.
+            if any(self.folder.glob("[!.]*")) and not (self._has_our_manifest() or lock.exists()):
                 raise CanosegError(f"{self.folder} is not empty and is not a {self.kind}; choose another folder")
             self.folder.mkdir(parents=True, exist_ok=True)
             with FileLock(lock):
@@ -94,6 +100,13 @@ class Store:
                 yield Draft(self)
         except OSError as error:
             raise CanosegError(f"cannot write {self.kind} {self.folder}: {error}") from error
+
+    def _has_our_manifest(self) -> bool:
+        """Other programs use the same file names, and a write would delete their data."""
+        if not self.manifest.is_file():
+            return False
+        with self.manifest.open("rb") as file:
+            return bool(re.match(rb'\s*{\s*"version": \d+,\s*"revision": ', file.read(100)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,6 +156,8 @@ class Draft:
         _sync_folder(store.data)
         write_atomically(store.manifest, json.dumps(stored).encode())
         _sync_folder(store.folder)
-        for name in set(os.listdir(store.data)) - needed:
+        for name in store.stored_names() - needed:
             (store.data / name).unlink()
+        for abandoned in store.folder.glob(f".{store.manifest.name}.*.draft"):
+            abandoned.unlink()
         return Snapshot(store, revision, content, dict(self._checksums))

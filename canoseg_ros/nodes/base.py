@@ -82,7 +82,7 @@ class FrameNode(LifecycleNode):
         self._ticks.append(callback)
 
     def serve(self, kind: type, name: str, handle: Callable[[Any], str]) -> None:
-        """A service with `success` and `message`. `handle` runs in the background, and returns the message or raises."""
+        """A service with `success` and `message`. `handle` runs in the background, and raises to fail."""
 
         async def answer(request: Any, response: Any) -> Any:
             finished = Future()
@@ -101,6 +101,7 @@ class FrameNode(LifecycleNode):
 
     def finish(self, future: Future, result: Any) -> None:
         """Resume, from any thread, the coroutine that awaits `future`."""
+        assert self.executor
         self.executor.create_task(future.set_result, result)
 
     def now_s(self) -> float:
@@ -133,6 +134,12 @@ class FrameNode(LifecycleNode):
         """End the worker after its current frame."""
         self._stop.set()
         self._pause()
+
+    def destroy_node(self) -> None:
+        self.stop()
+        super().destroy_node()
+        # rclpy leaves this, and with it the DDS participant and its shared memory.
+        self._state_machine.destroy_when_not_in_use()
 
     def _pause(self) -> None:
         with self._changed:

@@ -1,4 +1,4 @@
-"""A private ROS graph, for the demo, tests and benchmarks: the installed nodes as processes, and a node to reach them."""
+"""A private ROS graph for the demo, tests and benchmarks: the installed nodes, and one more to reach them."""
 
 import os
 import random
@@ -124,7 +124,7 @@ class Graph:
         with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".yaml", dir=self._folder, delete=False) as file:
             section = {f"{entry.namespace.rstrip('/')}/{entry.name}": {"ros__parameters": values}}
             yaml.safe_dump(section, file, allow_unicode=True)
-        files = [word for path in (*entry.parameter_files, file.name) for word in ("--params-file", path)]
+        files = [word for path in (*entry.parameter_files, file.name) for word in ("--params-file", str(path))]
         return [executable(entry.name), "--ros-args", "-r", f"__ns:={entry.namespace}", *files]
 
     def start_entry(self, entry: Entry, parameters: Mapping[str, Any] = {}) -> Process:

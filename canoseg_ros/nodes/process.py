@@ -58,6 +58,5 @@ def _spin(name: str) -> None:
         with node.health.catching("executor", BRIEFLY_S):  # rclpy raises on a transition that is not allowed
             executor.spin_once()
     node.health.report = node.health.explain = lambda *_: ""  # the worker's calls fail from here on
-    node.stop()
     node.destroy_node()
     rclpy.try_shutdown()

@@ -98,7 +98,9 @@ class SegmentationNode(FrameNode):
         # TF goes first, so that a planner can look a face up as soon as it hears of it.
         tf, names = self._switched_on("publish_tf"), {}
         if tf and header.frame_id and (names := self._frame_names.assign(planes)):
-            tf.publish(tf.msg_type(transforms=views.transforms(planes, names, header)))
+            from tf2_msgs.msg import TFMessage
+
+            tf.publish(TFMessage(transforms=views.transforms(planes, names, header)))
         messages = [plane_message(plane, header, names.get(plane.registration.id, "")) for plane in planes]
         result = PlaneArray(header=header, frame_height=frame.shape[0], frame_width=frame.shape[1], planes=messages)
         self._planes.publish(result)

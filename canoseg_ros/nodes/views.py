@@ -13,7 +13,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 from canoseg_ros.arrays import Array, Floats
 from canoseg_ros.frames.overlay import colour_of
 from canoseg_ros.nodes.conversions import label_of, pose_message, vector_message
-from canoseg_ros.results import Plane, Pose
+from canoseg_ros.results import Plane, Pose, Registration, RunnerUp
 
 THIN_M = 0.002  # the thickness given to a box whose own is unknown
 ARROW_M = 0.06
@@ -115,7 +115,9 @@ def detections_message(planes: Sequence[Plane], header: Any) -> Any:
     for plane, centre, size_m in collision_boxes(planes):
         box = vision.BoundingBox3D(center=pose_message(centre), size=vector_message(size_m))
         detection = vision.Detection3D(header=header, id=str(plane.registration.id), bbox=box)
-        for named in filter(None, (plane.registration, plane.registration.runner_up)):
+        found = plane.registration
+        ranked: list[Registration | RunnerUp] = [found, found.runner_up] if found.runner_up else [found]
+        for named in ranked:
             result = vision.ObjectHypothesisWithPose()
             result.hypothesis.class_id, result.hypothesis.score = named.object, float(named.score)
             result.pose.pose = box.center
