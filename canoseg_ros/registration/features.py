@@ -15,6 +15,7 @@ from canoseg_ros.registration.pyramid import Pyramid, image_from_level
 VIEWS = ((1.0, 0, 150**2), *((1.9, degrees, 78**2) for degrees in range(0, 180, 30)))
 PRINT_PX_PER_KEYPOINT = 85
 FINEST_FRAME_PX = 480_000
+FAINT_FRAME_PX = 300_000  # on finer levels, the faintest peaks are noise
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +31,12 @@ class Features:
             np.concatenate([np.zeros((0, 2, 3), np.float32), *(part.axes for part in parts)]),
             np.concatenate([np.zeros((0, LENGTH), np.float32), *(part.vectors for part in parts)]),
         )
+
+    def split(self, parts: int) -> list["Features"]:
+        return [
+            Features(*part)
+            for part in zip(np.array_split(self.axes, parts), np.array_split(self.vectors, parts), strict=True)
+        ]
 
 
 def _describe(image: Array, keypoints: Floats, out_from_image: Floats) -> Features:
@@ -49,7 +56,8 @@ def frame_features(pyramid: Pyramid, level: int, where: Array | None = None) -> 
     """The features of one level, inside a mask of any size. Finer levels get fewer per pixel."""
     image = pyramid.levels[level]
     area = image.size / 4 * (1 if where is None else np.count_nonzero(where) / where.size)
-    return _describe(image, find_keypoints(image, int(min(area / 50, 1.5 * area**0.5)), where), image_from_level(level))
+    keypoints = find_keypoints(image, int(min(area / 50, 1.5 * area**0.5)), where, everywhere=area < FAINT_FRAME_PX)
+    return _describe(image, keypoints, image_from_level(level))
 
 
 def print_features(bgra: Array, zoom: float = 1.0) -> Features:

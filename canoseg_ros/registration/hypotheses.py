@@ -7,6 +7,7 @@ import numpy as np
 from canoseg_ros.arrays import Array, Floats
 from canoseg_ros.parallel import inline, kernel
 
+FEWEST_VOTES = 0.3
 PATCH_PX = 4.0  # how far from its centre a match's own axes are trusted, in its level's pixels
 
 
@@ -76,6 +77,7 @@ def _grow(face: Array, weight: Floats, spot: Array, in_face: Floats, in_frame: F
     sizes = in_frame[:, 0, 0] ** 2 + in_frame[:, 1, 0] ** 2  # squared pixel size of the keypoint's level
     seeds, affines, votes = np.empty(count, np.int64), np.zeros((count, 3, 3)), np.empty(count)
     used, near, counted = np.zeros(count, np.bool_), np.empty(count, np.bool_), np.full(spot.max() + 1, -1)
+    members, best_total = np.empty(count, np.int64), np.zeros(count)
     sums, found, start, end, visit = np.empty((3, 5)), 0, 0, 0, 0
     for seed in range(count):
         if seed == end:
@@ -114,12 +116,19 @@ def _grow(face: Array, weight: Floats, spot: Array, in_face: Floats, in_frame: F
                     used[k] |= slack < 0.2
                     if counted[spot[k]] != visit:
                         counted[spot[k]], agreeing, total = visit, agreeing + 1, total + weight[k]
+                        members[agreeing - 1] = k
                         _add(sums, in_face[k], in_frame[k], weight[k] / sizes[k])
             if agreeing < 2:
                 break
             _solve(sums, affine)
-        affine[2, 2], seeds[found], votes[found] = 1, seed, total
-        found += 1
+        fresh = 0.0  # matches that a better group holds do not vote again
+        for member in range(agreeing):
+            k = members[member]
+            if best_total[k] < 0.9 * total:
+                fresh, best_total[k] = fresh + weight[k], total
+        if fresh > FEWEST_VOTES:
+            affine[2, 2], seeds[found], votes[found] = 1, seed, fresh
+            found += 1
     return face[seeds[:found]], affines[:found], votes[:found]
 
 

@@ -17,7 +17,7 @@ _WINDOW = np.exp(-(_OFFSETS**2 + _OFFSETS[:, None] ** 2) / (2 * 2.8**2)).astype(
 
 @kernel
 def _peaks(grey: Floats) -> Floats:
-    """Rows of x, y and rank. Rank is strength over the root of the strongest nearby, so faint prints get their share."""
+    """Rows of x, y, strength, and the strength of the strongest peak nearby."""
     height, width = grey.shape
     response = np.zeros((height, width), np.float32)
     for y in range(1, height - 1):
@@ -26,7 +26,7 @@ def _peaks(grey: Floats) -> Floats:
             twice = row[x + 1] + row[x + 1]
             cross = np.float32(0.25) * (above[x] - above[x + 2] - below[x] + below[x + 2])
             out[x] = abs((row[x] + row[x + 2] - twice) * (above[x + 1] + below[x + 1] - twice) - cross * cross)
-    peaks = np.empty((height * width // 4 + 1, 3), np.float32)
+    peaks = np.empty((height * width // 4 + 1, 4), np.float32)
     strongest = np.zeros((height // NEIGHBOURHOOD_PX + 1, width // NEIGHBOURHOOD_PX + 1), np.float32)
     is_peak, count = np.zeros(width, np.bool_), 0
     for y in range(3, height - 3):
@@ -46,7 +46,7 @@ def _peaks(grey: Floats) -> Floats:
                 count += 1
     for i in range(count):
         cell = int(peaks[i, 1] + 0.5) // NEIGHBOURHOOD_PX, int(peaks[i, 0] + 0.5) // NEIGHBOURHOOD_PX
-        peaks[i, 2] /= np.sqrt(strongest[cell])
+        peaks[i, 3] = strongest[cell]
     return peaks[:count]
 
 
@@ -91,13 +91,19 @@ def _orient(grey: Floats, peaks: Floats, second_share: float) -> Floats:
     return oriented[:count]
 
 
-def find_keypoints(bgra: Array, most: int, where: Array | None = None, second_share: float = 1.0) -> Floats:
-    """(n, 3) rows of x, y and angle, at the `most` best peaks. `where` is a mask of any size that covers the image."""
+def find_keypoints(
+    bgra: Array, most: int, where: Array | None = None, second_share: float = 1.0, everywhere: bool = False
+) -> Floats:
+    """(n, 3) rows of x, y and angle, at the `most` best peaks. `where` is a mask of any size that covers the image.
+
+    `everywhere` adds the best peak of every neighbourhood, however faint: it may be all that a plain face has.
+    """
     grey = cv2.GaussianBlur(cv2.cvtColor(bgra, cv2.COLOR_BGRA2GRAY).astype(np.float32), (7, 7), BLUR_PX)
     peaks = _peaks(grey)
     if where is not None:
         xs, ys = ((peaks[:, :2] + 0.5) * where.shape[::-1] / grey.shape[::-1]).astype(int).T
         peaks = peaks[where[ys, xs] > 0]
     if len(peaks) > most:
-        peaks = peaks[np.sort(np.argpartition(-peaks[:, 2], most)[:most])]
+        rank = peaks[:, 2] / np.sqrt(peaks[:, 3])
+        peaks = peaks[(rank > np.partition(rank, -most - 1)[-most - 1]) | (everywhere & (peaks[:, 2] == peaks[:, 3]))]
     return _orient(grey, peaks, second_share)

@@ -2,16 +2,18 @@
 
 from collections.abc import Collection
 
+import cv2
 import numpy as np
 
 from canoseg_ros.catalog.catalog import Catalog
 from canoseg_ros.frames.frame import Frame
 from canoseg_ros.geometry import UNIT_SQUARE, project
 from canoseg_ros.parallel import each, pool_only
-from canoseg_ros.registration.hypotheses import Matches
+from canoseg_ros.registration.lookalikes import decide
 from canoseg_ros.registration.pyramid import Pyramid
 from canoseg_ros.registration.rivals import Contest, settle
 from canoseg_ros.registration.search import Search
+from canoseg_ros.registration.tracking import Tracker
 from canoseg_ros.registration.verification import polish
 from canoseg_ros.results import Registration, RunnerUp
 from canoseg_ros.settings import RegistrationSettings
@@ -22,35 +24,44 @@ class Registrar:
 
     def __init__(self, catalog: Catalog, settings: RegistrationSettings | None = None) -> None:
         self.settings = settings or RegistrationSettings()
+        self._tracker = Tracker()
         self.use(catalog)
 
     def use(self, catalog: Catalog) -> None:
-        """Switch to another catalog or revision."""
+        """Switch to another catalog or revision. Faces that it still holds keep their ids."""
         _ = catalog.index
         self.catalog = catalog
+        self._tracker.search_soon()
 
     def warm_up(self) -> None:
-        """Compile or load the kernels."""
-        bgr = np.ascontiguousarray(self.catalog.template(self.catalog.faces[0]).bgra[..., :3])
-        Registrar(self.catalog).register(Frame(bgr))
+        """Compile the kernels, or load them from disk, so that the first frame is as quick as the rest."""
+        bgra = self.catalog.template(self.catalog.faces[0]).bgra
+        Registrar(self.catalog).register(Frame(cv2.cvtColor(bgra, cv2.COLOR_BGRA2BGR)))
 
     def register(self, frame: Frame, expected: Collection[str] = ()) -> list[Registration]:
-        """The faces in view."""
+        """The faces in view. With `expected`, only those of the named objects, which are also looked for harder."""
+        flat, settings = frame.undistorted, self.settings
         with pool_only():
-            pyramid = Pyramid(frame.undistorted.bgr)
-            search = Search(pyramid, self.catalog)
-            search.run()
-            self.candidates, matches = search.candidates, search.matches
-            contests = settle(self.candidates, frame.shape, self.settings.min_score).contests
-            contests = [c for c in contests if not expected or c.winner.face.object in expected]
-            return list(each(lambda item: self._report(frame, pyramid, matches, *item), enumerate(contests, 1)))
+            search = Search(Pyramid(flat.bgr), self.catalog)
+            if not settings.track or self._tracker.follow(frame, search, settings.min_score):
+                search.run(expected)
+            self.candidates = search.candidates
+            contests = [
+                decide(flat, self.catalog, c) for c in settle(search.candidates, frame.shape, settings.min_score)
+            ]
+            contests = [contest for contest in contests if contest.winner.score >= settings.min_score]
+            ids = self._tracker.identify(contests) if settings.track else range(1, len(contests) + 1)
+            wanted = [
+                (k, c) for k, c in zip(ids, contests, strict=True) if not expected or c.winner.face.object in expected
+            ]
+            return list(each(lambda item: self._report(frame, search, *item), wanted))
 
-    def _report(self, frame: Frame, pyramid: Pyramid, matches: Matches, number: int, contest: Contest) -> Registration:
+    def _report(self, frame: Frame, search: Search, number: int, contest: Contest) -> Registration:
         found, face = contest.winner, contest.winner.face
-        frame_from_face = polish(pyramid, self.catalog.template(face), found.frame_from_face)
+        frame_from_face = polish(search.pyramid, self.catalog.template(face), found.frame_from_face)
         homography = frame_from_face @ np.linalg.inv(face.photo_from_face)
-        in_face = found.cells[found.agreement > 0.5].astype(float)
-        points = project(frame_from_face, np.concatenate([UNIT_SQUARE, in_face]))
+        in_face, in_frame = search.keypoints_of(found)
+        points = np.concatenate([project(frame_from_face, UNIT_SQUARE), in_frame])
         points = frame.camera.distort_points(points) if frame.camera else points
         rival = next((other for other in contest.losers if other.face != face), None)
         return Registration(
@@ -58,8 +69,8 @@ class Registrar:
             object=face.object,
             face=face.face,
             score=found.score,
-            runner_up=rival and RunnerUp(*rival.face.names, rival.score),
-            ambiguous=False,
+            runner_up=RunnerUp(*rival.face.names, rival.score) if rival else None,
+            ambiguous=contest.ambiguous,
             homography=homography / homography[2, 2],
             corners=points[:4],
             photo_keypoints=project(face.photo_from_face, in_face),

@@ -1,14 +1,16 @@
 """Which candidates stand: each part of the frame shows one face."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
 
 from canoseg_ros.arrays import Array, Floats
-from canoseg_ros.geometry import face_from_image, project
+from canoseg_ros.geometry import face_from_image, overlap, project
 from canoseg_ros.registration.verification import Candidate
 
+CLOSE_SHARE = 0.7
 MAP_PX = 320  # longest side of the map of claims
 TAKEN_SHARE = 0.4  # of a candidate's evidence; with more than this on another face, it is that face's rival
 
@@ -19,6 +21,16 @@ class Contest:
 
     winner: Candidate
     losers: list[Candidate] = field(default_factory=list)
+    ambiguous: bool = False
+
+    def look_alikes(self) -> list[Candidate]:
+        """Per other object, the loser that fits the same outline nearly as well."""
+        winner, best = self.winner, dict[str, Candidate]()
+        for loser in self.losers:
+            close = loser.explained_px > CLOSE_SHARE * winner.explained_px and loser.face.object != winner.face.object
+            if close and overlap(loser.corners, winner.corners) > 0.7:
+                best.setdefault(loser.face.object, loser)
+        return list(best.values())
 
 
 class Claims:
@@ -50,9 +62,14 @@ class Claims:
             self.owner[shown & (self.owner == 0)] = len(self.contests)
 
 
-def settle(candidates: list[Candidate], frame_shape: tuple[int, int], min_score: float) -> Claims:
-    """The print that accounts for most of the frame wins, so a logo is not taken for a side that also bears it."""
+def strongest_first(candidates: Iterable[Candidate]) -> list[Candidate]:
+    """The print that accounts for most of the frame leads, so a logo is not taken for a side that also bears it."""
+    return sorted(candidates, key=lambda candidate: -candidate.explained_px)
+
+
+def settle(candidates: list[Candidate], frame_shape: tuple[int, int], min_score: float) -> list[Contest]:
+    """The faces that stand, each with its rivals."""
     claims = Claims(frame_shape)
-    for candidate in sorted(candidates, key=lambda c: (c.score < min_score, -c.explained_px)):
+    for candidate in sorted(strongest_first(candidates), key=lambda c: c.score < min_score):
         claims.enter(candidate, candidate.score >= min_score)
-    return claims
+    return claims.contests

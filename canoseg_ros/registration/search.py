@@ -1,20 +1,23 @@
 """The search of a frame: features, one look-up in the index, guesses, and their verification."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from canoseg_ros.arrays import Array, Floats
 from canoseg_ros.catalog.catalog import Catalog
-from canoseg_ros.geometry import UNIT_SQUARE
+from canoseg_ros.geometry import UNIT_SQUARE, project
 from canoseg_ros.parallel import WORKERS, each
-from canoseg_ros.registration.features import frame_features, searched_levels
+from canoseg_ros.registration.features import Features, frame_features, searched_levels
 from canoseg_ros.registration.hypotheses import Matches, propose
 from canoseg_ros.registration.pyramid import Pyramid
-from canoseg_ros.registration.rivals import Claims, settle
+from canoseg_ros.registration.rivals import Claims, strongest_first
 from canoseg_ros.registration.screening import screen
 from canoseg_ros.registration.verification import Candidate, verify
 
-SCREENED = (60, 250)  # guesses per round
-STRONG_VOTES = 12.0  # the first round takes all guesses with these, for frames that show many faces
+COARSE_GUESSES, FINE_GUESSES = 50, 200
+SECOND_CHANCES = 4
+STRONG_VOTES = 12.0  # the coarse round takes all guesses with these, for frames that show many faces
 SURE_SCORE = 0.8  # what such a face shows is not searched again
 RIVAL_SHARE = 0.5  # of a guess's evidence, that another face needs on the same pixels to be verified beside it
 
@@ -32,52 +35,97 @@ def _sift(faces: Array, homographies: Floats, evidence: Floats, centres: Floats)
     return repeats.any(axis=0), beneath.any(axis=0)
 
 
+def _by_merit(faces: Array, votes: Floats) -> Array:
+    """Guesses, best first. A print like the floor gets many with many votes, so each must beat those of its face."""
+    order, place = np.lexsort((-votes, faces)), np.empty(len(faces))
+    place[order] = np.arange(len(faces)) - np.searchsorted(faces[order], faces[order])
+    return np.argsort(-votes / np.sqrt(1 + place), kind="stable")
+
+
 class Search:
     """One frame's search. `candidates` grows as it goes."""
 
     def __init__(self, pyramid: Pyramid, catalog: Catalog) -> None:
         self.pyramid, self.catalog = pyramid, catalog
         self.candidates: list[Candidate] = []
-        self.matches = Matches.join([])
+        self.matches = Matches.join([])  # those still in play
+        self._matched: list[Matches] = []
+        self._explained = Claims(pyramid.levels[0].shape[:2])
+        self._settled = 0  # candidates that `_explained` has seen
 
-    def run(self) -> None:
-        """Coarse features find the plain cases. Fine ones are then spent only where nothing is explained."""
-        levels = searched_levels(self.pyramid)
-        self._round(levels[2:], SCREENED[0], STRONG_VOTES)
-        self._round(levels[:2], SCREENED[1], np.inf)
+    def run(self, expected: Collection[str] = ()) -> None:
+        """Coarse features find the plain cases. Fine ones are then spent only where nothing is explained.
 
-    def _explained(self) -> Claims:
-        return settle(
-            [c for c in self.candidates if c.score >= SURE_SCORE], self.pyramid.levels[0].shape[:2], SURE_SCORE
-        )
+        Guesses of expected objects go first. Others are still tried, so that a look-alike keeps its own name.
+        """
+        index, levels = self.catalog.index, searched_levels(self.pyramid)
+        wanted = [index.numbers[face.names] for name in expected for face in self.catalog.by_object.get(name, ())]
+        for part, most in ((levels[2:], COARSE_GUESSES), (levels[:2], FINE_GUESSES)):
+            faces, homographies, votes = self._guess(part)
+            ranked = _by_merit(faces, votes * (1 + 2 * np.isin(faces, wanted)))
+            ranked = ranked[: np.clip(np.sum(votes > STRONG_VOTES), most, FINE_GUESSES)]
+            tried = np.sort(ranked)
+            passed = tried[self.screen(faces[tried], homographies[tried])]
+        # A sketch shows too little of a faint, glossy or uncropped face, so strong keypoint evidence stands without it.
+        dropped = ranked[~np.isin(ranked, passed)]
+        dropped = dropped[self._free(homographies[dropped, :2] @ (0.5, 0.5, 1))][:SECOND_CHANCES]
+        self.verify(faces[dropped], homographies[dropped])
 
-    def _round(self, levels: list[int], most: int, strong_votes: float) -> None:
-        index, explained = self.catalog.index, self._explained()
-        where = explained.owner == 0 if explained.contests else None
-        parts = each(lambda level: index.search(frame_features(self.pyramid, level, where)), levels)
-        self.matches = Matches.join([self.matches, *parts])
-        faces, homographies, votes = propose(self.matches[explained.owners_at(self.matches.in_frame[:, :, 2]) == 0])
-        best = np.sort(np.argsort(-votes, kind="stable")[: np.clip(np.sum(votes > strong_votes), most, 5 * most)])
-        self.try_guesses(faces[best], homographies[best])
+    def _free(self, points: Floats) -> Array:
+        """Which points no sure face explains."""
+        for candidate in strongest_first(self.candidates[self._settled :]):
+            if candidate.score >= SURE_SCORE:
+                self._explained.enter(candidate, may_stand=True)
+        self._settled = len(self.candidates)
+        return self._explained.owners_at(points) == 0
 
-    def try_guesses(self, faces: Array, homographies: Floats) -> None:
-        """Screen rough guesses, given by their numbers in the index, and verify those that are worth it."""
-        pyramid, index = self.pyramid, self.catalog.index
+    def _guess(self, levels: list[int]) -> tuple[Array, Floats, Floats]:
+        earlier = self.matches[self._free(self.matches.in_frame[:, :, 2])]
+        where = self._explained.owner == 0 if self._explained.contests else None
+        found = list(each(lambda level: frame_features(self.pyramid, level, where), levels))
+        parts = list(each(self.catalog.index.search, Features.join(found).split(WORKERS)))
+        self._matched += parts
+        self.matches = Matches.join([earlier, *parts])
+        return propose(self.matches)
+
+    def screen(self, faces: Array, homographies: Floats) -> Array:
+        """Screen rough guesses, given by their numbers in the index, and verify the best. Returns which passed."""
+        pixels, layout, index = self.pyramid.pixels, self.pyramid.layout, self.catalog.index
         batches = zip(np.array_split(faces, 2 * WORKERS), np.array_split(homographies, 2 * WORKERS), strict=True)
-        screened = each(
-            lambda batch: screen(pyramid.pixels, pyramid.layout, index.sketches, index.grids, *batch), batches
-        )
+        screened = each(lambda batch: screen(pixels, layout, index.sketches, index.grids, *batch), batches)
         evidence, centres = (np.concatenate(parts) for parts in zip(*screened, strict=True))
         order = np.argsort(-evidence, kind="stable")[: np.count_nonzero(evidence)]
         repeats, beneath = _sift(faces[order], homographies[order], evidence[order], centres[order])
+        first, waiting = order[~repeats & ~beneath], order[~repeats & beneath]
+        self.verify(faces[first], homographies[first])
+        waiting = waiting[self._free(centres[waiting])]  # the better guess may have failed, or be hidden there
+        self.verify(faces[waiting], homographies[waiting])
+        return evidence > 0
+
+    def verify(self, faces: Array, homographies: Floats, close: bool = False) -> list[Candidate | None]:
+        """Verify guesses without screening them. `close` ones are right to about a pixel."""
 
         def verify_one(k: int) -> Candidate | None:
-            face = index.faces[faces[k]]
+            face = self.catalog.index.faces[faces[k]]
             assert face
-            return verify(pyramid, face, self.catalog.template(face), homographies[k])
+            return verify(self.pyramid, face, self.catalog.template(face), homographies[k], close)
 
-        self.candidates += filter(None, each(verify_one, order[~repeats & ~beneath]))
-        if len(waiting := order[~repeats & beneath]):  # the better guess may have failed, or be hidden there
-            self.candidates += filter(
-                None, each(verify_one, waiting[self._explained().owners_at(centres[waiting]) == 0])
-            )
+        found = list(each(verify_one, range(len(faces))))
+        self.candidates += filter(None, found)
+        return found
+
+    def keypoints_of(self, candidate: Candidate) -> Floats:
+        """(2, n, 2): the matches that a candidate agrees with, in face coordinates and in the frame.
+
+        A tracked face has no searched matches, so it gets the centres of the cells that matched.
+        """
+        number = self.catalog.index.numbers[candidate.face.names]
+        own = Matches.join([part[part.face == number] for part in self._matched])
+        in_face, in_frame = own.in_face[:, :, 2].astype(float), own.in_frame[:, :, 2].astype(float)
+        error_px = np.hypot(*(project(candidate.frame_from_face, in_face) - in_frame).T)
+        agreeing = np.flatnonzero(error_px < 1.5 * np.hypot(*own.in_frame[:, :, 0].T))
+        agreeing = agreeing[np.unique(own.spot[agreeing], return_index=True)[1]]
+        if len(agreeing) >= 4:
+            return np.stack([in_face[agreeing], in_frame[agreeing]])
+        cells = candidate.cells[candidate.agreement > 0.5 * candidate.agreement.max()].astype(float)
+        return np.stack([cells, project(candidate.frame_from_face, cells)])
