@@ -17,7 +17,7 @@ from canoseg_ros.registration.registrar import Registrar
 from canoseg_ros.results import Mask, Plane, Registration
 from canoseg_ros.segmentation.cues import CHANNELS, SIDE
 from canoseg_ros.segmentation.network import Visibility
-from canoseg_ros.segmentation.sighting import GRID, Sighting, separate
+from canoseg_ros.segmentation.sighting import Sighting, separate, spread_of
 from canoseg_ros.settings import RegistrationSettings, SegmentationSettings
 
 LEAST_VISIBLE = 0.05  # the network sees nothing of such a face, so it is not reported
@@ -75,7 +75,7 @@ class Segmenter:
         if found.ambiguous and rival and rival.size_m != face.size_m:
             size_m = None  # it may be the other pack's
         if frame.camera:
-            anchors = anchors_in(GRID[visible])
+            anchors = anchors_in(*spread_of(visible))
             placement = place(frame.camera, sighting.frame_from_face, anchors, size_m, sighting.surface)
         if placement and placement.contradictory:
             warning = (

@@ -17,6 +17,7 @@ from canoseg_ros.registration.features import VIEWS, print_features
 from canoseg_ros.registration.template import sketch_of
 
 PRINT_PX = 420**2  # area of the rectified print
+CAMERA_SHAPES = (1, 5 / 4, 4 / 3, 3 / 2, 16 / 10, 16 / 9)
 UNCROPPED_ZOOM = 2.0  # the face is only a part of such a photo
 # Features that were made with other weights or views are made again.
 RECIPE = hashlib.sha256(WEIGHTS.read_bytes() + repr(VIEWS).encode()).hexdigest()[:16]
@@ -108,7 +109,14 @@ class Face:
 
     @property
     def zoom(self) -> float:
-        return UNCROPPED_ZOOM if self.outline.source == "unknown" else 1.0
+        return UNCROPPED_ZOOM if self.loosely_cropped else 1.0
+
+    @property
+    def loosely_cropped(self) -> bool:
+        """Whether the face may be just a part of its outline. A photo in a camera's exact shape was seldom cropped."""
+        short, long = sorted(self.photo_size)
+        from_camera = short >= 480 and any(abs(long / short - shape) < 0.002 for shape in CAMERA_SHAPES)
+        return self.outline.source == "unknown" or (self.outline.source == "cropped" and from_camera)
 
     def describe(self, photo: Array) -> bytes:
         """The content of `features_file`."""

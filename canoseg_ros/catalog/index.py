@@ -15,9 +15,8 @@ from canoseg_ros.registration.hypotheses import Matches
 from canoseg_ros.registration.template import SKETCH_BYTES
 from canoseg_ros.storage import Draft, Snapshot
 
-NEIGHBOURS = 6
-PROBES = 8
-FARTHEST = 0.9  # squared distance between descriptors at which a match is worth nothing
+NEIGHBOURS = 5
+FARTHEST = 0.75  # squared distance between the descriptors of a match
 TABLES = ("axes", "counts", "sketches", "grids")
 Reader = Callable[[Face], bytes]  # gives the content of a face's features file
 
@@ -32,6 +31,8 @@ class Index:
 
     def __init__(self, vectors: faiss.Index, ids: list[str], tables: dict[str, Array]) -> None:
         self._vectors, self.ids = vectors, ids
+        lists = faiss.extract_index_ivf(vectors)
+        lists.nprobe = 4 if lists.nlist < 2000 else 6
         self._axes, self._counts, self.sketches, self.grids = (tables[name] for name in TABLES)
         self.faces: list[Face | None] = []
 
@@ -55,7 +56,6 @@ class Index:
         if lists > 64:
             faiss.downcast_index(inverted.quantizer).pq.cp.min_points_per_centroid = 1
         vectors.train(points)
-        inverted.nprobe = PROBES
         sketches = np.zeros((0, SKETCH_BYTES), np.uint8)
         empty = (np.zeros((0, 2, 3), np.float16), np.zeros(0, np.int64), sketches, np.zeros((0, 2), np.int64))
         return cls(vectors, [], dict(zip(TABLES, empty, strict=True)))
@@ -94,6 +94,7 @@ class Index:
             )
         self.faces = [by_id.get(features_id) for features_id in self.ids]
         self.numbers = {face.names: number for number, face in enumerate(self.faces) if face}
+        self.loosely_cropped = np.array([bool(face and face.loosely_cropped) for face in self.faces])
         self._ends, self._held = np.cumsum(self._counts), np.array([face is not None for face in self.faces])
 
     def search(self, features: Features) -> Matches:
@@ -103,8 +104,10 @@ class Index:
         spot, rank = np.nonzero((distances < FARTHEST) & (found >= 0))
         found, weight = found[spot, rank], _weigh(distances[spot, rank])
         face = np.searchsorted(self._ends, found, side="right")
-        return Matches(face, weight, spot, self._axes[found].astype(np.float32), features.axes[spot])[self._held[face]]
+        return Matches(
+            face, weight, spot, self._axes.take(found, axis=0).astype(np.float32), features.axes.take(spot, axis=0)
+        )[self._held[face]]
 
 
 def _weigh(distances: Floats) -> Floats:
-    return np.minimum((FARTHEST - distances) / 0.5 + 0.1, 1) ** 2
+    return np.minimum(1.9 - 2 * distances, 1) ** 2

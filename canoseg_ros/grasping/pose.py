@@ -1,5 +1,6 @@
 """A face's pose and size, from its homography with its size, with depth, or with both."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
@@ -50,11 +51,11 @@ def _on_face(in_face: Floats, size_m: tuple[float, float]) -> Floats:
     return (in_face - 0.5) @ np.array([[size_m[0], 0, 0], [0, -size_m[1], 0]])
 
 
-def anchors_in(visible: Floats) -> Floats:
-    """Eight points with the centre and spread of (n, 2) visible ones: the homography is best known there."""
-    centre = visible.mean(axis=0)
-    spread = (visible - centre).T @ (visible - centre) / len(visible) + 1e-3 * np.eye(2)
-    return centre + _RING @ np.linalg.cholesky(spread).T
+def anchors_in(centre: Floats, spread: Floats) -> Floats:
+    """Eight points with the mean and covariance of the face's visible part: the homography is best known there."""
+    across = math.sqrt(spread[0, 0] + 1e-3)
+    shear = spread[0, 1] / across
+    return centre + _RING @ np.array([[across, shear], [0, math.sqrt(spread[1, 1] + 1e-3 - shear**2)]])
 
 
 def from_size(
@@ -86,6 +87,9 @@ def _cross_matrix(vector: Floats) -> Floats:
     return np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
 
 
+_TURNS = np.array([_cross_matrix(axis) for axis in np.eye(3)])
+
+
 def _from_both(
     camera: Camera, pixels: Floats, points: Floats, surface: Floats, start: Placement
 ) -> tuple[Floats, Floats, float]:
@@ -96,11 +100,11 @@ def _from_both(
     sharpness[:, 0, 0] = sharpness[:, 1, 1] = across = camera.matrix[0, 0] / (HOMOGRAPHY_PX * depth_m)
     sharpness[:, :2, 2], sharpness[:, 2, 2] = -rays[:, :2] * across[:, None], 4 / tolerance_m(depth_m)
     rotation, position, scale = start.rotation, start.position, 1.0
-    generators, jacobian = np.array([_cross_matrix(axis) for axis in np.eye(3)]), np.zeros((len(rays), 3, 7))
+    jacobian = np.zeros((len(rays), 3, 7))
     jacobian[:, :, 3:6] = np.eye(3)
-    for _ in range(3):
+    for _ in range(2):
         arms = scale * points @ rotation.T
-        jacobian[:, :, :3], jacobian[:, :, 6] = (generators @ arms.T).T, arms
+        jacobian[:, :, :3], jacobian[:, :, 6] = (_TURNS @ arms.T).T, arms
         a, b = (sharpness @ jacobian).reshape(-1, 7), (sharpness @ (measured - arms - position)[..., None]).ravel()
         step = np.linalg.solve(a.T @ a, a.T @ b)
         rotation, position, scale = cv2.Rodrigues(step[:3])[0] @ rotation, position + step[3:6], scale * (1 + step[6])

@@ -10,7 +10,7 @@ from canoseg_ros.grasping.pose import Placement, pose_of
 from canoseg_ros.results import Grasp
 from canoseg_ros.settings import SegmentationSettings
 
-GRID_PX = 97  # longest side of the grid that the point is chosen on
+GRID_PX = 65  # longest side of the grid that the point is chosen on
 FEWEST_PX = 9.0  # nearer than this to the mask's edge in the frame, a point may not be on the face at all
 CENTRE_PULL = 0.15  # clearance given up per unit of distance nearer the face's centre, where the load is even
 INTO_FACE = np.diag([1.0, -1.0, -1.0])

@@ -56,7 +56,8 @@ def frame_features(pyramid: Pyramid, level: int, where: Array | None = None) -> 
     """The features of one level, inside a mask of any size. Finer levels get fewer per pixel."""
     image = pyramid.levels[level]
     area = image.size / 4 * (1 if where is None else np.count_nonzero(where) / where.size)
-    keypoints = find_keypoints(image, int(min(area / 50, 1.5 * area**0.5)), where, everywhere=area < FAINT_FRAME_PX)
+    most = min(area / 50, 0.057 * area**0.75) / (1 if level else 2)  # a camera's own pixels are blurred and noisy
+    keypoints = find_keypoints(image, int(most), where, everywhere=level >= 2 and image.size // 4 < FAINT_FRAME_PX)
     return _describe(image, keypoints, image_from_level(level))
 
 

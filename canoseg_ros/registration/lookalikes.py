@@ -72,8 +72,14 @@ def _by_size(frame: Frame, holder: Candidate, rival: Candidate) -> float:
     cells = holder.cells[holder.agreement > 0.25 * holder.agreement.max()].astype(float)
     pixels = project(holder.frame_from_face, cells)
     xs, ys = np.rint(pixels).astype(int).clip(0, np.array(frame.shape[::-1]) - 1).T
-    surface = fit_surface(pixels, np.nan_to_num(frame.depth_m[ys, xs], posinf=0), np.ones(len(cells)))
-    measured = None if surface is None else from_depth(frame.camera, holder.frame_from_face, anchors_in(cells), surface)
+    surface = fit_surface(pixels, frame.depth_m[ys, xs], np.ones(len(cells)))
+    measured = (
+        None
+        if surface is None
+        else from_depth(
+            frame.camera, holder.frame_from_face, anchors_in(cells.mean(axis=0), np.cov(cells.T, bias=True)), surface
+        )
+    )
     if measured is None:
         return 0.0
     off_holder, off_rival = abs(np.log(np.divide(sizes, measured.size_m))).mean(axis=1)  # type: ignore[arg-type]

@@ -1,13 +1,14 @@
 """Which faces a frame shows, and where."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
 from canoseg_ros.catalog.catalog import Catalog
 from canoseg_ros.frames.frame import Frame
-from canoseg_ros.geometry import UNIT_SQUARE, project
+from canoseg_ros.geometry import project
 from canoseg_ros.parallel import each, pool_only
 from canoseg_ros.registration.lookalikes import decide
 from canoseg_ros.registration.pyramid import Pyramid
@@ -40,28 +41,33 @@ class Registrar:
 
     def register(self, frame: Frame, expected: Collection[str] = ()) -> list[Registration]:
         """The faces in view. With `expected`, only those of the named objects, which are also looked for harder."""
-        flat, settings = frame.undistorted, self.settings
         with pool_only():
-            search = Search(Pyramid(flat.bgr), self.catalog)
-            if not settings.track or self._tracker.follow(frame, search, settings.min_score):
-                search.run(expected)
-            self.candidates = search.candidates
-            contests = [
-                decide(flat, self.catalog, c) for c in settle(search.candidates, frame.shape, settings.min_score)
-            ]
-            contests = [contest for contest in contests if contest.winner.score >= settings.min_score]
-            ids = self._tracker.identify(contests) if settings.track else range(1, len(contests) + 1)
+            search, contests = self.contests(frame, expected)
+            ids = self._tracker.identify(contests) if self.settings.track else range(1, len(contests) + 1)
             wanted = [
                 (k, c) for k, c in zip(ids, contests, strict=True) if not expected or c.winner.face.object in expected
             ]
             return list(each(lambda item: self._report(frame, search, *item), wanted))
 
+    def contests(self, frame: Frame, expected: Collection[str] = ()) -> tuple[Search, list[Contest]]:
+        """The faces in view with their rivals, before they are polished and numbered."""
+        flat, min_score = frame.undistorted, self.settings.min_score
+        search = Search(Pyramid(flat.bgr), self.catalog)
+        if not self.settings.track or self._tracker.follow(frame, search, min_score):
+            search.run(expected)
+        self.candidates = search.candidates
+        contests = [decide(flat, self.catalog, c) for c in settle(search.candidates, frame.shape, min_score)]
+        return search, [contest for contest in contests if contest.winner.score >= min_score]
+
     def _report(self, frame: Frame, search: Search, number: int, contest: Contest) -> Registration:
         found, face = contest.winner, contest.winner.face
-        frame_from_face = polish(search.pyramid, self.catalog.template(face), found.frame_from_face)
-        homography = frame_from_face @ np.linalg.inv(face.photo_from_face)
+        if found.window is None:
+            found = replace(
+                found, frame_from_face=polish(search.pyramid, self.catalog.template(face), found.frame_from_face)
+            )
+        homography = found.frame_from_face @ np.linalg.inv(face.photo_from_face)
         in_face, in_frame = search.keypoints_of(found)
-        points = np.concatenate([project(frame_from_face, UNIT_SQUARE), in_frame])
+        points = np.concatenate([found.corners, in_frame])
         points = frame.camera.distort_points(points) if frame.camera else points
         rival = next((other for other in contest.losers if other.face != face), None)
         return Registration(

@@ -13,10 +13,13 @@ from canoseg_ros.registration.hypotheses import Matches, propose
 from canoseg_ros.registration.pyramid import Pyramid
 from canoseg_ros.registration.rivals import Claims, strongest_first
 from canoseg_ros.registration.screening import screen
+from canoseg_ros.registration.uncropped import verify_part
 from canoseg_ros.registration.verification import Candidate, verify
 
-COARSE_GUESSES, FINE_GUESSES = 50, 200
+COARSE_GUESSES, FINE_GUESSES = 40, 200
 SECOND_CHANCES = 4
+LOOSE_GUESSES = 8
+FEWEST_KEYPOINTS = 12
 STRONG_VOTES = 12.0  # the coarse round takes all guesses with these, for frames that show many faces
 SURE_SCORE = 0.8  # what such a face shows is not searched again
 RIVAL_SHARE = 0.5  # of a guess's evidence, that another face needs on the same pixels to be verified beside it
@@ -49,7 +52,7 @@ class Search:
         self.pyramid, self.catalog = pyramid, catalog
         self.candidates: list[Candidate] = []
         self.matches = Matches.join([])  # those still in play
-        self._matched: list[Matches] = []
+        self._rounds: list[Matches] = []
         self._explained = Claims(pyramid.levels[0].shape[:2])
         self._settled = 0  # candidates that `_explained` has seen
 
@@ -60,16 +63,22 @@ class Search:
         """
         index, levels = self.catalog.index, searched_levels(self.pyramid)
         wanted = [index.numbers[face.names] for name in expected for face in self.catalog.by_object.get(name, ())]
-        for part, most in ((levels[2:], COARSE_GUESSES), (levels[:2], FINE_GUESSES)):
+        size = min(np.sqrt(self.pyramid.levels[0].size / 4 / (1280 * 720)), 1)
+        for part, most in ((levels[2:], COARSE_GUESSES), (levels[:2], round(size * FINE_GUESSES))):
             faces, homographies, votes = self._guess(part)
             ranked = _by_merit(faces, votes * (1 + 2 * np.isin(faces, wanted)))
-            ranked = ranked[: np.clip(np.sum(votes > STRONG_VOTES), most, FINE_GUESSES)]
+            ranked = ranked[: np.clip(np.sum(votes > STRONG_VOTES), most, max(most, size * FINE_GUESSES)).astype(int)]
             tried = np.sort(ranked)
             passed = tried[self.screen(faces[tried], homographies[tried])]
-        # A sketch shows too little of a faint, glossy or uncropped face, so strong keypoint evidence stands without it.
-        dropped = ranked[~np.isin(ranked, passed)]
-        dropped = dropped[self._free(homographies[dropped, :2] @ (0.5, 0.5, 1))][:SECOND_CHANCES]
-        self.verify(faces[dropped], homographies[dropped])
+            if index.loosely_cropped.any():  # a sketch shows too little of a face that is a part of its photo
+                self._verify_free(faces, homographies, ranked[index.loosely_cropped[faces[ranked]]], LOOSE_GUESSES)
+        # Nor does it show a faint or glossy face well, so strong keypoint evidence stands without it.
+        dropped = ranked[~np.isin(ranked, passed) & ~index.loosely_cropped[faces[ranked]]]
+        self._verify_free(faces, homographies, dropped, SECOND_CHANCES)
+
+    def _verify_free(self, faces: Array, homographies: Floats, ranked: Array, most: int) -> None:
+        ranked = ranked[self._free(homographies[ranked, :2] @ (0.5, 0.5, 1))][:most]
+        self.verify(faces[ranked], homographies[ranked])
 
     def _free(self, points: Floats) -> Array:
         """Which points no sure face explains."""
@@ -84,9 +93,9 @@ class Search:
         where = self._explained.owner == 0 if self._explained.contests else None
         found = list(each(lambda level: frame_features(self.pyramid, level, where), levels))
         parts = list(each(self.catalog.index.search, Features.join(found).split(WORKERS)))
-        self._matched += parts
         self.matches = Matches.join([earlier, *parts])
-        return propose(self.matches)
+        self._rounds.append(self.matches)
+        return propose(self.matches, self.catalog.index.loosely_cropped)
 
     def screen(self, faces: Array, homographies: Floats) -> Array:
         """Screen rough guesses, given by their numbers in the index, and verify the best. Returns which passed."""
@@ -108,7 +117,8 @@ class Search:
         def verify_one(k: int) -> Candidate | None:
             face = self.catalog.index.faces[faces[k]]
             assert face
-            return verify(self.pyramid, face, self.catalog.template(face), homographies[k], close)
+            check = verify_part if face.loosely_cropped else verify
+            return check(self.pyramid, face, self.catalog.template(face), homographies[k], close)
 
         found = list(each(verify_one, range(len(faces))))
         self.candidates += filter(None, found)
@@ -117,15 +127,16 @@ class Search:
     def keypoints_of(self, candidate: Candidate) -> Floats:
         """(2, n, 2): the matches that a candidate agrees with, in face coordinates and in the frame.
 
-        A tracked face has no searched matches, so it gets the centres of the cells that matched.
+        A tracked or plain face has too few of those, and gets the centres of the cells that matched.
         """
         number = self.catalog.index.numbers[candidate.face.names]
-        own = Matches.join([part[part.face == number] for part in self._matched])
-        in_face, in_frame = own.in_face[:, :, 2].astype(float), own.in_frame[:, :, 2].astype(float)
-        error_px = np.hypot(*(project(candidate.frame_from_face, in_face) - in_frame).T)
-        agreeing = np.flatnonzero(error_px < 1.5 * np.hypot(*own.in_frame[:, :, 0].T))
-        agreeing = agreeing[np.unique(own.spot[agreeing], return_index=True)[1]]
-        if len(agreeing) >= 4:
-            return np.stack([in_face[agreeing], in_frame[agreeing]])
+        for matches in reversed(self._rounds):  # the last round that had the face in play
+            own = matches.of(number)
+            in_face, in_frame = own.in_face[:, :, 2].astype(float), own.in_frame[:, :, 2].astype(float)
+            error_px = np.hypot(*(project(candidate.frame_from_face, in_face) - in_frame).T)
+            agreeing = np.flatnonzero(error_px < 1.5 * np.hypot(*own.in_frame[:, :, 0].T))
+            agreeing = agreeing[np.unique(own.spot[agreeing], return_index=True)[1]]
+            if len(agreeing) >= FEWEST_KEYPOINTS:
+                return np.stack([in_face[agreeing], in_frame[agreeing]])
         cells = candidate.cells[candidate.agreement > 0.5 * candidate.agreement.max()].astype(float)
         return np.stack([cells, project(candidate.frame_from_face, cells)])

@@ -7,7 +7,7 @@ import numpy as np
 
 from canoseg_ros.arrays import Floats
 from canoseg_ros.frames.frame import Frame
-from canoseg_ros.geometry import UNIT_SQUARE, area_of, project
+from canoseg_ros.geometry import area_of, project
 from canoseg_ros.registration.rivals import Contest
 from canoseg_ros.registration.search import Search
 
@@ -28,7 +28,7 @@ class _Track:
 
     @property
     def corners(self) -> Floats:
-        return project(self.moved @ self.contest.winner.frame_from_face, UNIT_SQUARE)
+        return project(self.moved, self.contest.winner.corners)
 
 
 class Tracker:

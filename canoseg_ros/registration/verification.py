@@ -27,13 +27,14 @@ class Candidate:
     cells: Floats  # (n, 2) centres, in face coordinates
     agreement: Floats  # (n,) 0 to 1: how surely each cell shows the print
     explained_px: float  # area of the frame that the print accounts for
+    window: Floats | None = None  # (4, 2) around the part that matched, where that is not the whole outline
 
     @cached_property
     def corners(self) -> Floats:
-        return project(self.frame_from_face, UNIT_SQUARE)
+        return project(self.frame_from_face, UNIT_SQUARE if self.window is None else self.window)
 
 
-def _sizing(frame_from_face: Floats, template: Template) -> tuple[int, float]:
+def sizing(frame_from_face: Floats, template: Template) -> tuple[int, float]:
     """The highest rung that enlarges neither the print nor the frame, and the face's aspect in the frame."""
     corners = project(frame_from_face, UNIT_SQUARE)
     (width, height), area = sides_of(corners), area_of(corners)
@@ -44,8 +45,8 @@ def verify(pyramid: Pyramid, face: Face, template: Template, frame_from_face: Fl
     """Judge a guess that is right to a few hundredths of the face or, if `close`, to about a pixel."""
     if not plausible(frame_from_face):
         return None
-    native, aspect = _sizing(frame_from_face, template)
-    judged = min(native, JUDGED_RUNG + round(2 * math.log2(face.zoom)))
+    native, aspect = sizing(frame_from_face, template)
+    judged = min(native, JUDGED_RUNG)
     for rung in range(judged if close else min(judged, JUDGED_RUNG - 1), judged + 1):
         patterns, facts = template.cells(rung, aspect)
         frame_from_face, seen = align(pyramid.pixels, pyramid.layout, patterns, facts, frame_from_face, 6, 0.15)
@@ -58,7 +59,7 @@ def verify(pyramid: Pyramid, face: Face, template: Template, frame_from_face: Fl
 
 def polish(pyramid: Pyramid, template: Template, frame_from_face: Floats) -> Floats:
     """Finish an accepted homography near the frame's resolution."""
-    native, aspect = _sizing(frame_from_face, template)
+    native, aspect = sizing(frame_from_face, template)
     if native <= JUDGED_RUNG:
         return frame_from_face
     cells = template.cells(min(native, TOP_RUNG), aspect)

@@ -11,26 +11,28 @@ _LOG = np.log(np.arange(256, dtype=np.float32) + 16)
 
 
 def _detail(logs: Floats) -> Floats:
-    return logs - cv2.blur(logs, (7, 7))
+    return logs - np.array([cv2.blur(channel, (7, 7)) for channel in logs])
 
 
 def _local_product(a: Floats, b: Floats) -> Floats:
-    return cv2.blur(cv2.transform(a * b, np.ones((1, 3), np.float32)), (5, 5))
+    product = a * b
+    return cv2.blur(product[0] + product[1] + product[2], (5, 5))
 
 
 def appearance_cues(photo: Image, seen: Image) -> Floats:
     """(CHANNELS, SIDE, SIDE) from two SIDE×SIDE images. Channel 0 is their local correlation; depth is left empty."""
-    expected, found = cv2.LUT(photo, _LOG), cv2.LUT(seen, _LOG)
+    expected, found = (
+        cv2.LUT(np.array(cv2.split(image)[:3]).reshape(-1, SIDE), _LOG).reshape(3, SIDE, SIDE)
+        for image in (photo, seen)
+    )
     a, b = _detail(expected), _detail(found)
     spread_a, spread_b = (np.sqrt(_local_product(x, x) + 3e-4) for x in (a, b))
-    correlation = _local_product(a, b) / (spread_a * spread_b)
-    # The light's colour is read where the prints agree, because an occluder may cover most of the face.
-    weights, difference = correlation.clip(0.1).ravel() ** 4, found - expected
-    difference -= weights @ difference.reshape(-1, 3) / weights.sum()
     cues = np.zeros((CHANNELS, SIDE, SIDE), np.float32)
-    cues[0], cues[1] = correlation, np.log(spread_b / spread_a)
-    cues[2:5] = 2.5 * difference.transpose(2, 0, 1)
-    cues[5:8] = 1.5 * (found - np.float32(cv2.mean(found)[:3])).transpose(2, 0, 1)
+    cues[0], cues[1] = _local_product(a, b) / (spread_a * spread_b), np.log(spread_b / spread_a)
+    # The light's colour is read where the prints agree, because an occluder may cover most of the face.
+    weights, difference = np.square(np.square(np.maximum(cues[0], 0.1))).ravel(), found - expected
+    cues[2:5] = 2.5 * (difference - (difference.reshape(3, -1) @ weights / weights.sum())[:, None, None])
+    cues[5:8] = 1.5 * (found - found.mean(axis=(1, 2), keepdims=True))
     return cues
 
 

@@ -13,7 +13,11 @@ from canoseg_ros.registration.template import Template
 from canoseg_ros.results import Mask
 from canoseg_ros.segmentation.cues import SIDE, add_depth, appearance_cues
 
-GRID = project(face_from_image(SIDE, SIDE), np.indices((SIDE, SIDE))[::-1].reshape(2, -1).T).reshape(SIDE, SIDE, 2)
+GRID = (
+    project(face_from_image(SIDE, SIDE), np.indices((SIDE, SIDE))[::-1].reshape(2, -1).T)
+    .reshape(SIDE, SIDE, 2)
+    .astype(np.float32)
+)
 _SPARSE = np.s_[1::3, 1::3]
 _INVERSE = cv2.WARP_INVERSE_MAP
 
@@ -37,7 +41,7 @@ class Sighting:
             flags=cv2.INTER_LINEAR | _INVERSE,
             borderMode=cv2.BORDER_REPLICATE,
         )
-        cues = appearance_cues(photo[..., :3], cv2.resize(fine, (SIDE, SIDE), interpolation=cv2.INTER_AREA))
+        cues = appearance_cues(photo, cv2.resize(fine, (SIDE, SIDE), interpolation=cv2.INTER_AREA))
         pixels = cv2.perspectiveTransform(GRID, frame_from_face)
         in_frame = cv2.inRange(pixels, (-0.5, -0.5), (frame.shape[1] - 0.5, frame.shape[0] - 0.5)) > 0
         possible, surface = in_frame & (photo[..., 3] > 127), None
@@ -49,7 +53,8 @@ class Sighting:
             weights = (0.01 + cues[0][_SPARSE].clip(0) ** 4) * possible[_SPARSE]
             surface = fit_surface(pixels[_SPARSE].reshape(-1, 2), depth_m[_SPARSE].ravel(), weights.ravel())
             if surface is not None:
-                plane_m = 1 / np.maximum(cv2.transform(pixels, surface[None]), 1e-3)
+                a, b, c = surface.tolist()
+                plane_m = 1 / np.maximum(a * pixels[..., 0] + b * pixels[..., 1] + c, 1e-3)
                 add_depth(cues, (plane_m - depth_m) / tolerance_m(plane_m), depth_m > 0)
         return cls(frame_from_face, cues, possible, surface)
 
@@ -78,6 +83,13 @@ class Sighting:
             )
             inside = cv2.warpPerspective(inside, homography, size, flags=cv2.INTER_NEAREST | _INVERSE)
         return Mask((crop > 0) & inside.view(bool), left, top, frame.shape), crop
+
+
+def spread_of(visible: Array) -> tuple[Floats, Floats]:
+    """The mean and covariance, in face coordinates, of a SIDE×SIDE mask."""
+    m = cv2.moments(visible.view(np.uint8))
+    centre, spread = np.array([m["m10"], m["m01"]]), np.array([[m["mu20"], m["mu11"]], [m["mu11"], m["mu02"]]])
+    return (centre / m["m00"] + 0.5) / SIDE, spread / (m["m00"] * SIDE**2)
 
 
 def separate(pasted: list[tuple[Mask, Floats]]) -> None:

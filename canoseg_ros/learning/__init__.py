@@ -1,0 +1,1 @@
+"""What `canoseg train` learns from unlabelled frames."""
