@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 
 import numpy as np
+import torch
 
 from canoseg_ros.arrays import Floats
 from canoseg_ros.catalog.catalog import Catalog
@@ -12,7 +13,8 @@ from canoseg_ros.frames.frame import Frame
 from canoseg_ros.grasping.boxes import in_picking_order, thickness_m
 from canoseg_ros.grasping.pose import Placement, anchors_in, place, pose_of
 from canoseg_ros.grasping.suction import find_grasp
-from canoseg_ros.parallel import each
+from canoseg_ros.grasping.surface import fit_surface
+from canoseg_ros.paper.model import PaperModel
 from canoseg_ros.registration.registrar import Registrar
 from canoseg_ros.results import Mask, Plane, Registration
 from canoseg_ros.segmentation.cues import CHANNELS, SIDE
@@ -28,7 +30,7 @@ class Segmenter:
 
     def __init__(self, catalog: Catalog, settings: SegmentationSettings | None = None) -> None:
         self.catalog = catalog
-        self._network: Visibility | None = None
+        self._choice: tuple[torch.device, str] | None = None
         self.settings = settings or SegmentationSettings()
 
     @property
@@ -38,39 +40,41 @@ class Segmenter:
     @settings.setter
     def settings(self, settings: SegmentationSettings) -> None:
         device = torch_device(settings.device)
-        if self._network is None or self._network.device != device:
-            self._network = Visibility(device)
-        self._settings = settings
+        if (device, settings.method) != self._choice:
+            self._network = (
+                PaperModel(self.catalog.folder, device) if settings.method == "paper" else Visibility(device)
+            )
+        self._settings, self._choice = settings, (device, settings.method)
 
     def warm_up(self) -> None:
-        """Pay the network's first-call costs now."""
-        assert self._network
-        self._network(np.zeros((2, CHANNELS, SIDE, SIDE), np.float32))
+        """Pay the first call's costs now."""
+        fit_surface(np.arange(64.0).reshape(-1, 2) ** 2, np.ones(32), np.ones(32))
+        if isinstance(self._network, Visibility):
+            self._network(np.zeros((2, CHANNELS, SIDE, SIDE), np.float32))
 
     def segment(self, frame: Frame, registrations: Sequence[Registration]) -> list[Plane]:
         """Best pick first. Faces that the catalog does not hold are skipped."""
-        assert self._network
-        known = [(r, face) for r in registrations if (face := self.catalog.by_names.get((r.object, r.face)))]
+        catalog = self.catalog
+        known = [(r, face) for r in registrations if (face := catalog.by_names.get((r.object, r.face)))]
         if not known:
             return []
-        sightings = [
-            Sighting.cut(frame, self.catalog.template(face), r.homography @ face.photo_from_face) for r, face in known
-        ]
-        logits = self._network(np.stack([sighting.cues for sighting in sightings]))
-        logits = np.where([sighting.possible for sighting in sightings], logits, np.minimum(logits, -1))
-        shown = np.flatnonzero((logits > 0).mean(axis=(1, 2)) >= LEAST_VISIBLE)
-        pasted = list(each(lambda k: sightings[k].paste(frame, logits[k]), shown))
+        sightings = [Sighting.cut(frame, face, catalog.template(face), found) for found, face in known]
+        if isinstance(self._network, PaperModel):
+            pasted = self._network(frame, [found for found, _ in known])
+            logits = np.array([s.lift(frame, full) for s, (_, full) in zip(sightings, pasted, strict=True)])
+        else:
+            logits = self._network(np.stack([sighting.cues for sighting in sightings]))
+            logits = np.where([sighting.possible for sighting in sightings], logits, np.minimum(logits, -1))
+            pasted = [sighting.paste(frame, own) for sighting, own in zip(sightings, logits, strict=True)]
         separate(pasted)
-        finished = [
-            self._finish(frame, *known[k], sightings[k], logits[k], mask)
-            for k, (mask, _) in zip(shown, pasted, strict=True)
-        ]
+        shown = np.flatnonzero((logits > 0).mean(axis=(1, 2)) >= LEAST_VISIBLE)
+        finished = [self._finish(frame, *known[k], sightings[k], logits[k], pasted[k][0]) for k in shown]
         return in_picking_order([plane for plane, _ in finished], [placement for _, placement in finished])
 
     def _finish(
         self, frame: Frame, found: Registration, face: Face, sighting: Sighting, logits: Floats, mask: Mask
     ) -> tuple[Plane, Placement | None]:
-        visible, size_m, placement, warning = logits > 0, face.outlined_size_m, None, ""
+        visible, size_m, placement, warning = logits > 0, None if sighting.partial else face.outlined_size_m, None, ""
         rival = found.runner_up and self.catalog.by_names.get((found.runner_up.object, found.runner_up.face))
         if found.ambiguous and rival and rival.size_m != face.size_m:
             size_m = None  # it may be the other pack's
@@ -88,10 +92,8 @@ class Segmenter:
         plane = Plane(
             registration=found,
             mask=mask,
-            visible=float(
-                visible.sum() / np.count_nonzero(self.catalog.template(face).resized((SIDE, SIDE))[..., 3] > 127)
-            ),
-            provisional=face.outline.provisional,
+            visible=np.count_nonzero(visible) / max(sighting.printed, np.count_nonzero(visible)),
+            provisional=face.outline.provisional or sighting.partial,
             box=found.id,
             size_m=size_m,
             thickness_m=thickness_m(face.size_m, others) if face.size_m else None,

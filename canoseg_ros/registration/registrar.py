@@ -9,6 +9,7 @@ import numpy as np
 from canoseg_ros.catalog.catalog import Catalog
 from canoseg_ros.frames.frame import Frame
 from canoseg_ros.geometry import project
+from canoseg_ros.matchers.base import load_matcher
 from canoseg_ros.parallel import each, pool_only
 from canoseg_ros.registration.lookalikes import decide
 from canoseg_ros.registration.pyramid import Pyramid
@@ -24,9 +25,20 @@ class Registrar:
     """Finds every copy of every catalog face. `settings` may be replaced between frames."""
 
     def __init__(self, catalog: Catalog, settings: RegistrationSettings | None = None) -> None:
+        self._matcher_choice: tuple[str, ...] = ()
         self.settings = settings or RegistrationSettings()
         self._tracker = Tracker()
         self.use(catalog)
+
+    @property
+    def settings(self) -> RegistrationSettings:
+        return self._settings
+
+    @settings.setter
+    def settings(self, settings: RegistrationSettings) -> None:
+        if (choice := (settings.matcher, settings.matcher_weights, settings.device)) != self._matcher_choice:
+            self._matcher, self._matcher_choice = load_matcher(settings), choice
+        self._settings = settings
 
     def use(self, catalog: Catalog) -> None:
         """Switch to another catalog or revision. Faces that it still holds keep their ids."""
@@ -54,7 +66,7 @@ class Registrar:
         flat, min_score = frame.undistorted, self.settings.min_score
         search = Search(Pyramid(flat.bgr), self.catalog)
         if not self.settings.track or self._tracker.follow(frame, search, min_score):
-            search.run(expected)
+            search.run(expected, self._matcher)
         self.candidates = search.candidates
         contests = [decide(flat, self.catalog, c) for c in settle(search.candidates, frame.shape, min_score)]
         return search, [contest for contest in contests if contest.winner.score >= min_score]

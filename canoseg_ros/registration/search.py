@@ -7,11 +7,13 @@ import numpy as np
 from canoseg_ros.arrays import Array, Floats
 from canoseg_ros.catalog.catalog import Catalog
 from canoseg_ros.geometry import UNIT_SQUARE, project
+from canoseg_ros.matchers.base import Matcher
+from canoseg_ros.matchers.pairing import match_guess
 from canoseg_ros.parallel import WORKERS, each
 from canoseg_ros.registration.features import Features, frame_features, searched_levels
 from canoseg_ros.registration.hypotheses import Matches, propose
 from canoseg_ros.registration.pyramid import Pyramid
-from canoseg_ros.registration.rivals import Claims, strongest_first
+from canoseg_ros.registration.rivals import Claims, settle, strongest_first
 from canoseg_ros.registration.screening import screen
 from canoseg_ros.registration.uncropped import verify_part
 from canoseg_ros.registration.verification import Candidate, verify
@@ -53,10 +55,11 @@ class Search:
         self.candidates: list[Candidate] = []
         self.matches = Matches.join([])  # those still in play
         self._rounds: list[Matches] = []
+        self._paired: list[tuple[int, Floats]] = []  # a face's number, and a pairwise matcher's points
         self._explained = Claims(pyramid.levels[0].shape[:2])
         self._settled = 0  # candidates that `_explained` has seen
 
-    def run(self, expected: Collection[str] = ()) -> None:
+    def run(self, expected: Collection[str] = (), matcher: Matcher | None = None) -> None:
         """Coarse features find the plain cases. Fine ones are then spent only where nothing is explained.
 
         Guesses of expected objects go first. Others are still tried, so that a look-alike keeps its own name.
@@ -71,14 +74,27 @@ class Search:
             tried = np.sort(ranked)
             passed = tried[self.screen(faces[tried], homographies[tried])]
             if index.loosely_cropped.any():  # a sketch shows too little of a face that is a part of its photo
-                self._verify_free(faces, homographies, ranked[index.loosely_cropped[faces[ranked]]], LOOSE_GUESSES)
+                loose = ranked[index.loosely_cropped[faces[ranked]]]
+                self.verify(*self._unexplained(faces[loose], homographies[loose], LOOSE_GUESSES))
         # Nor does it show a faint or glossy face well, so strong keypoint evidence stands without it.
         dropped = ranked[~np.isin(ranked, passed) & ~index.loosely_cropped[faces[ranked]]]
-        self._verify_free(faces, homographies, dropped, SECOND_CHANCES)
+        self.verify(*self._unexplained(faces[dropped], homographies[dropped], SECOND_CHANCES))
+        if matcher:
+            self._match_pairs(matcher, *self._unexplained(faces[ranked], homographies[ranked], SECOND_CHANCES))
 
-    def _verify_free(self, faces: Array, homographies: Floats, ranked: Array, most: int) -> None:
-        ranked = ranked[self._free(homographies[ranked, :2] @ (0.5, 0.5, 1))][:most]
-        self.verify(faces[ranked], homographies[ranked])
+    def _unexplained(self, faces: Array, homographies: Floats, most: int) -> tuple[Array, Floats]:
+        free = np.flatnonzero(self._free(homographies[:, :2] @ (0.5, 0.5, 1)))[:most]
+        return faces[free], homographies[free]
+
+    def _match_pairs(self, matcher: Matcher, faces: Array, homographies: Floats) -> None:
+        """Match these guesses, and the faces found so far, pair by pair."""
+        index, bgr = self.catalog.index, self.pyramid.levels[0][..., :3].copy()
+        found = [contest.winner for contest in settle(self.candidates, bgr.shape[:2], 0.5)]
+        shortlist = [(index.numbers[c.face.names], c.frame_from_face) for c in found]
+        for number, guess in [*shortlist, *zip(faces, homographies, strict=True)]:
+            if matched := match_guess(matcher, bgr, self.catalog.template(index.faces[number]), guess):
+                self._paired.append((number, matched[1]))
+                self.verify(np.array([number]), matched[0][None])
 
     def _free(self, points: Floats) -> Array:
         """Which points no sure face explains."""
@@ -130,6 +146,9 @@ class Search:
         A tracked or plain face has too few of those, and gets the centres of the cells that matched.
         """
         number = self.catalog.index.numbers[candidate.face.names]
+        for face, points in self._paired:
+            if face == number and np.median(abs(project(candidate.frame_from_face, points[0]) - points[1])) < 3:
+                return points
         for matches in reversed(self._rounds):  # the last round that had the face in play
             own = matches.of(number)
             in_face, in_frame = own.in_face[:, :, 2].astype(float), own.in_frame[:, :, 2].astype(float)

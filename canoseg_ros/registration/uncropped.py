@@ -41,7 +41,7 @@ def _is_background(facts: Floats, seen: Floats) -> bool:
     rim, middle = (
         seen[zone, DETAIL] @ weight[zone] / (weight[zone].sum() + 1) for zone in (off_centre > RIM, off_centre < 0.2)
     )
-    return bool(rim > 0.2 and middle < rim)
+    return bool(middle < rim > 0.1)
 
 
 def verify_part(
@@ -66,6 +66,9 @@ def verify_part(
     touches_rim = abs(cells[part] - 0.5).max() > 0.46
     if face.outline.source == "cropped" and touches_rim:
         return verify(pyramid, face, template, guess, close)
+    central = part & (abs(cells - 0.5).max(axis=1) < FARTHEST_OFF_CENTRE / 2)
+    if not central.any() or np.mean(seen[central, DETAIL]) < 0.1:
+        return None
     off_centre = abs(cells[part].mean(axis=0) - 0.5).max()
     if part.mean() < SMALLEST_SHARE or off_centre > FARTHEST_OFF_CENTRE or not plausible(frame_from_face):
         return None

@@ -6,11 +6,12 @@ import cv2
 import numpy as np
 
 from canoseg_ros.arrays import Array, Floats
+from canoseg_ros.catalog.face import Face
 from canoseg_ros.frames.frame import Frame
-from canoseg_ros.geometry import UNIT_SQUARE, face_from_image, image_from_face, project
+from canoseg_ros.geometry import UNIT_SQUARE, face_from_image, image_from_face, project, quad_from_face
 from canoseg_ros.grasping.surface import fit_surface, tolerance_m
 from canoseg_ros.registration.template import Template
-from canoseg_ros.results import Mask
+from canoseg_ros.results import Mask, Registration
 from canoseg_ros.segmentation.cues import SIDE, add_depth, appearance_cues
 
 GRID = (
@@ -22,26 +23,37 @@ _SPARSE = np.s_[1::3, 1::3]
 _INVERSE = cv2.WARP_INVERSE_MAP
 
 
+def _rectified(image: Array, image_from_square: Floats) -> Array:
+    """SIDE×SIDE, by way of twice that against aliasing."""
+    size, flags = (2 * SIDE, 2 * SIDE), cv2.INTER_LINEAR | _INVERSE
+    fine = cv2.warpPerspective(
+        image, image_from_square @ face_from_image(*size), size, flags=flags, borderMode=cv2.BORDER_REPLICATE
+    )
+    return cv2.resize(fine, (SIDE, SIDE), interpolation=cv2.INTER_AREA)
+
+
 @dataclass(frozen=True, eq=False)
 class Sighting:
     """SIDE×SIDE maps over one face."""
 
-    frame_from_face: Floats
+    frame_from_face: Floats  # of the window, if `partial`
+    partial: bool  # only a window of an uncropped photo matched
+    printed: int  # pixels of the maps where the photo shows the face
     cues: Floats
     possible: Array  # where the face is inside the frame, and the photo shows it
     surface: Floats | None  # its plane in the depth image
 
     @classmethod
-    def cut(cls, frame: Frame, template: Template, frame_from_face: Floats) -> "Sighting":
+    def cut(cls, frame: Frame, face: Face, template: Template, found: Registration) -> "Sighting":
         flat, photo = frame.undistorted, template.resized((SIDE, SIDE))
-        fine = cv2.warpPerspective(
-            flat.bgr,
-            frame_from_face @ face_from_image(2 * SIDE, 2 * SIDE),
-            (2 * SIDE, 2 * SIDE),
-            flags=cv2.INTER_LINEAR | _INVERSE,
-            borderMode=cv2.BORDER_REPLICATE,
-        )
-        cues = appearance_cues(photo, cv2.resize(fine, (SIDE, SIDE), interpolation=cv2.INTER_AREA))
+        frame_from_face, partial = found.homography @ face.photo_from_face, False
+        if face.loosely_cropped:
+            corners = frame.camera.undistort_points(found.corners) if frame.camera else found.corners
+            window = project(np.linalg.inv(frame_from_face), corners)
+            if partial := bool(abs(window - UNIT_SQUARE).max() > 0.02):
+                photo = _rectified(template.bgra, image_from_face(*template.bgra.shape[1::-1]) @ quad_from_face(window))
+                frame_from_face = frame_from_face @ quad_from_face(window)
+        cues = appearance_cues(photo, _rectified(flat.bgr, frame_from_face))
         pixels = cv2.perspectiveTransform(GRID, frame_from_face)
         in_frame = cv2.inRange(pixels, (-0.5, -0.5), (frame.shape[1] - 0.5, frame.shape[0] - 0.5)) > 0
         possible, surface = in_frame & (photo[..., 3] > 127), None
@@ -56,7 +68,17 @@ class Sighting:
                 a, b, c = surface.tolist()
                 plane_m = 1 / np.maximum(a * pixels[..., 0] + b * pixels[..., 1] + c, 1e-3)
                 add_depth(cues, (plane_m - depth_m) / tolerance_m(plane_m), depth_m > 0)
-        return cls(frame_from_face, cues, possible, surface)
+        return cls(frame_from_face, partial, np.count_nonzero(photo[..., 3] > 127), cues, possible, surface)
+
+    def lift(self, frame: Frame, logits: Floats) -> Floats:
+        """Frame-sized logits, over the face."""
+        pixels = project(self.frame_from_face, GRID.reshape(-1, 2))
+        xs, ys = (
+            (frame.camera.distort_points(pixels) if frame.camera else pixels)
+            .astype(np.float32)
+            .T.reshape(2, SIDE, SIDE)
+        )
+        return cv2.remap(logits, xs, ys, cv2.INTER_LINEAR, borderValue=-1)
 
     def paste(self, frame: Frame, logits: Floats) -> tuple[Mask, Floats]:
         """The mask in the frame as it arrived, and the logits over the same crop."""

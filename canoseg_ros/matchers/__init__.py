@@ -1,0 +1,1 @@
+"""Optional pairwise matchers, run on a shortlist from the index."""

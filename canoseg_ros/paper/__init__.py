@@ -1,0 +1,1 @@
+"""Yoneda, Irie and Nishiyama's weakly supervised plane segmentation. Equation numbers are the paper's."""
