@@ -7,7 +7,7 @@ ROS := $(if $(ROS_DISTRO),sourced,wheels)
 READY := .venv/.ready-$(ROS)$(ROS_DISTRO)
 RUN := . mk/env.sh &&
 
-.PHONY: demo test lint build clean
+.PHONY: demo test lint reference build clean
 
 demo: build
 	$(RUN) python -m canoseg_ros.nodes.demo out/demo
@@ -17,6 +17,10 @@ test: lint
 
 lint: build
 	$(RUN) ruff check . && ruff format --check . && mypy
+
+# After a change to any settings: rewrites config/picking.yaml and the parameter tables in docs/ros.md.
+reference: build
+	$(RUN) python test/helpers/reference.py
 
 build: $(READY)
 	@echo "Building with colcon; the log is .venv/build.log"

@@ -107,6 +107,8 @@ def _read_sizes(path: Path, photos: Collection[Key]) -> dict[Key, tuple[float, f
     sizes: dict[Key, tuple[float, float]] = {}
     for line, (object_name, face, width, height) in _rows(path):
         try:
+            if not object_name:
+                raise CanosegError("the object's name is empty; give it in every row")
             key = object_name, face or ONLY_FACE
             if key not in photos:
                 key = _same_but_for_case("/".join(key), by_any_case)
@@ -129,8 +131,9 @@ def _same_but_for_case(name: str, by_any_case: dict[str, list[Key]]) -> Key:
 
 
 def _millimetres(cell: str) -> float:
+    number = re.sub(r"(?<=^\d)(\s(?=\d{3})|[.,](?=\d{3}[.,]\d))", "", cell)  # 1 200 and 1,200.5 are not in doubt
     try:
-        return float(cell.lower().removesuffix("mm").replace(",", "."))
+        return float(number.lower().removesuffix("mm").replace(",", "."))
     except ValueError:
         raise CanosegError(f"{cell!r} is not a length in millimetres, such as 90 or 90.5") from None
 

@@ -39,7 +39,7 @@ class Camera:
     def read(cls, path: Path | str) -> "Camera":
         """Read the YAML that ROS's `camera_calibration` writes."""
         try:
-            stored = yaml.safe_load(Path(path).read_bytes())
+            stored = yaml.safe_load(Path(path).read_bytes()) or {}
             return cls(
                 int(stored["image_width"]),
                 int(stored["image_height"]),

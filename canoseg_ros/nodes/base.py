@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any, ClassVar
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
@@ -52,6 +53,8 @@ class FrameNode(LifecycleNode):
         self._status = self.create_publisher(DiagnosticStatus, "~/status", LATCHED)
         self._steady = Clock(clock_type=ClockType.STEADY_TIME)  # simulated time may stand still
         self._ticks: list[Callable[[], None]] = []
+        self._change_state = self._service_change_state.callback
+        self._service_change_state.callback = self._change_state_if_allowed
         self.create_timer(TICK_S, self._tick, clock=self._steady)
         self.create_timer(1.0, self._publish_diagnostics, clock=self._steady)
 
@@ -106,6 +109,12 @@ class FrameNode(LifecycleNode):
 
     def now_s(self) -> float:
         return float(self.get_clock().now().nanoseconds * 1e-9)
+
+    def _change_state_if_allowed(self, request: Any, response: Any) -> Any:
+        """On a transition that the state does not allow, rclpy raises and leaves the caller waiting."""
+        with suppress(RuntimeError):
+            return self._change_state(request, response)
+        return response
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         self._stop = threading.Event()

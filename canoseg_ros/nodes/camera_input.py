@@ -103,6 +103,7 @@ class CalibratedInput(CameraInput):
         )
         self._depth = Following(node, "depth", (Image, CompressedImage), lambda depth: self._pair(1, depth))
         self._infos: deque[Any] = deque(maxlen=PAIRING_QUEUE)
+        self._one_info_each = False
         self._filters: list[Any] = []
         self._stamps_s = [0.0, 0.0]
         self._pairing_s = 0.0
@@ -118,11 +119,16 @@ class CalibratedInput(CameraInput):
 
     def frame_and_info(self, capture: Capture) -> tuple[Frame, Any]:
         """Also gives the CameraInfo that was used, or None."""
+
+        def its_own() -> Any:
+            return next((info for info in self._infos if info.header.stamp == capture.header.stamp), None)
+
         with self._arrived:
-            if self._info.has_publisher:  # the first CameraInfo may be just behind the first image
-                self._arrived.wait_for(lambda: self._infos, INFO_WAIT_S)
-            infos = list(self._infos)
-        info = next((info for info in infos if info.header.stamp == capture.header.stamp), infos[-1] if infos else None)
+            # Where each image has a CameraInfo, it may be just behind. Otherwise the last one stands.
+            due = self._info.has_publisher and (self._one_info_each or not self._infos)
+            info = self._arrived.wait_for(its_own, INFO_WAIT_S if due else 0)
+            self._one_info_each = info is not None
+            info = info or (self._infos[-1] if self._infos else None)
         problem = f"{self._info.topic} is uncalibrated, so there are no poses" if info and info.k[0] == 0 else ""
         self._node.health.report("calibration", WARN, problem)
         return self._convert(capture, info, self.rectified), info

@@ -90,10 +90,11 @@ class Health:
             figures["processing_ms"] = f"{1000 * statistics.median(frame[1] for frame in recent):.1f}"
             figures["latency_ms"] = f"{1000 * statistics.median(frame[2] for frame in recent):.1f}"
         problems = self.problems()
+        texts = [text for _, text in problems]
         return DiagnosticStatus(
             name=name,
             hardware_id="none",
             level=problems[0][0] if problems else OK,
-            message="; ".join(text for _, text in problems) or state,
+            message="; ".join(texts if texts and state == "active" else [state, *texts]),
             values=[KeyValue(key=key, value=str(value)) for key, value in (figures | self.values).items()],
         )

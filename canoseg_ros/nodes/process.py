@@ -55,7 +55,7 @@ def _spin(name: str) -> None:
         node.trigger_configure()
         node.trigger_activate()
     while not interrupts:
-        with node.health.catching("executor", BRIEFLY_S):  # rclpy raises on a transition that is not allowed
+        with node.health.catching("executor", BRIEFLY_S):
             executor.spin_once()
     node.health.report = node.health.explain = lambda *_: ""  # the worker's calls fail from here on
     node.destroy_node()

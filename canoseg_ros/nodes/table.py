@@ -31,7 +31,7 @@ ARGUMENTS = {
 }
 # Node -> the launch arguments that become its parameters.
 NODES = {
-    "registration": ("catalog", "image", "camera_info", "depth"),
+    "registration": ("catalog", "image", "camera_info", "depth", "device"),
     "segmentation": ("device",),
     "change_detection": ("scene", "image", "device"),
 }

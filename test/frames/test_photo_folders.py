@@ -37,8 +37,10 @@ def test_layout_without_sizes(photos):
     [
         HEADER + "007,front,90.5,175\nthé vert,front,60,120\n",
         "\ufeffobject;face;width_mm;height_mm\r\n007;front;90,5;175\r\nthé vert;front;60;120",
-        "Our boxes, May\n\nObject\tFace\tWidth (mm)\tHEIGHT_MM\n\n007\tFront\t90.5\t175\n\t\t\t\nTHÉ VERT\tfront\t60\t120\n",
-        'sep=,\nheight_mm, note, face, object, width_mm\n175, "a, b", , 007, "90,5"\n120 mm,,front,thé vert,60mm\n,,back,thé vert,\n',
+        "Our boxes, May\n\nObject\tFace\tWidth (mm)\tHEIGHT_MM\n\n"
+        "007\tFront\t90.5\t175\n\t\t\t\nTHÉ VERT\tfront\t60\t120\n",
+        "sep=,\nheight_mm, note, face, object, width_mm\n"
+        '175, "a, b", , 007, "90,5"\n120 mm,,front,thé vert,60mm\n,,back,thé vert,\n',
         HEADER + "007,front,90.5,175,,\n007,front,90.5,175\nthe\u0301 vert,front,60,120\n",
     ],
 )
@@ -47,12 +49,19 @@ def test_sizes_as_people_save_them(photos, text):
     assert sizes_in(photos) == SIZES
 
 
+@pytest.mark.parametrize("width", ["1,200.5", "1.200,5", "1\u00a0200,5"])
+def test_thousands_separators_that_leave_no_doubt(photos, width):
+    (photos / "faces.csv").write_bytes(f'{HEADER}007,front,"{width}",175'.encode())
+    assert sizes_in(photos)["007", "front"] == (1.2005, 0.175)
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
         (HEADER + "7,front,90,175", "line 2: there is no photo of '7/front'; did you mean '007/front'"),
         (HEADER + "007,front,0.09,0.175", "line 2: .*must be 4 to 3000 mm"),
         (HEADER + '007,front,"1,200",175', "line 2: .*must be 4 to 3000 mm"),
+        (HEADER + ",front,90,175", "line 2: the object's name is empty"),
         (HEADER + "007,front,nan,175", "line 2: .*must be 4 to 3000 mm"),
         (HEADER + "007,front,9 cm,175", "line 2: '9 cm' is not a length in millimetres"),
         (HEADER + "007,front,90", "line 2: '' is not a length"),
