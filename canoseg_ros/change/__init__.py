@@ -1,0 +1,1 @@
+"""Stored scene and frame in, changes out."""

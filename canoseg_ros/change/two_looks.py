@@ -1,0 +1,40 @@
+"""The default method: suspects from the first look, each judged by a zoomed second one."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from canoseg_ros.arrays import Array, Floats, Image
+from canoseg_ros.change.closeup import Closeup
+from canoseg_ros.change.encoder import Encoder
+from canoseg_ros.change.matching import Match
+from canoseg_ros.change.results import Finding
+from canoseg_ros.change.scene import View
+from canoseg_ros.change.suspects import Suspect, find_suspects
+from canoseg_ros.change.window import Window
+from canoseg_ros.parallel import each
+
+MAX_SUSPECTS = 24
+MID_GREY = 110
+
+
+class TwoLooks:
+    def __init__(self, views: Sequence[View], encoder: Encoder) -> None:
+        self._views, self._encoder = views, encoder
+
+    def find(self, image: Image, match: Match, instances: Array, frame_shape: tuple[int, int]) -> list[Finding]:
+        closeups = list(each(lambda suspect: self._zoom(suspect, image), find_suspects(match)[:MAX_SUSPECTS]))
+        described: list[tuple[Closeup, Floats]] = []
+        for cells in sorted({closeup.window.cells for closeup in closeups}):
+            batch = [closeup for closeup in closeups if closeup.window.cells == cells]
+            features = self._encoder([crop for closeup in batch for crop in closeup.crops])
+            described += zip(batch, np.split(features, len(batch)), strict=True)
+        return [found for found in each(lambda pair: pair[0].judge(pair[1], match, frame_shape), described) if found]
+
+    def _zoom(self, suspect: Suspect, image: Image) -> Closeup:
+        window = Window.around(suspect.patches)
+        crops = [window.of_frame(image), window.of_view(self._views[suspect.link.view].image, suspect.link)]
+        gain = float(np.clip(MID_GREY / (crops[0].mean() + 1e-3), 1, 3))
+        crops = [cv2.convertScaleAbs(crop, alpha=gain) for crop in crops]
+        return Closeup(suspect, window, crops if suspect.kind == "added" else crops[::-1])
