@@ -1,9 +1,7 @@
-"""A face's outline from its sightings: the edge between what stays the same in all of them and what does not.
+"""A face's outline from its sightings: the outermost edge that all of them show in the same place.
 
-Around the face, the background, the box's sides and its shadow all change with the view. That holds on one tray too.
+Beyond it, the background, the box's sides and its shadow all move with the view. That holds on one plain tray too.
 """
-
-import os
 
 import cv2
 import numpy as np
@@ -15,23 +13,28 @@ from canoseg_ros.learning.sightings import View
 FEWEST_VIEWS = 3
 RAYS = 360
 _LOG = np.log(np.arange(256, dtype=np.float32) + 20)
+FAINTEST_EDGE = 0.05  # in log units
 LINE_PX = 2.5
 SNAP_PX = 4.0
 LEAST_SUPPORT = 0.5  # of the rays, that must end on the outline
 
 
-def _aligned(photo: Image, views: list[View]) -> tuple[Floats, Array]:
+def logs_of(image: Image) -> Floats:
+    return cv2.LUT(image, _LOG)
+
+
+def _aligned(photo: Floats, views: list[View]) -> tuple[Floats, Array]:
     """Log images of the photo and the views that show one part of it, NaN outside their frames; and that part."""
     size = photo.shape[1::-1]
     hulls = [cv2.convexHull(view.matched.astype(np.int32)) for view in views]
     masks = np.array([cv2.fillConvexPoly(np.zeros(size[::-1], np.uint8), hull, 1) for hull in hulls]).view(bool)
     votes = masks.sum(axis=0)
-    core, logs = votes >= 0.6 * votes.max(), [cv2.LUT(photo, _LOG)]
+    core, logs = votes >= 0.6 * votes.max(), [photo]
     for view, mask in zip(views, masks, strict=True):
         if np.count_nonzero(mask & core) > 0.3 * np.count_nonzero(core):
             inner = view.photo_from_frame @ np.array([[1, 0, 1], [0, 1, 1], [0, 0, 201]])
             inside = cv2.warpPerspective(np.ones((200, 200), np.uint8), inner, size, flags=cv2.INTER_NEAREST)
-            logs.append(cv2.LUT(view.image(), _LOG))
+            logs.append(logs_of(view.image()))
             logs[-1][inside == 0] = np.nan
     return np.array(logs), core
 
@@ -51,7 +54,7 @@ def _sample(logs: Floats, points: Floats) -> Floats:
 
 
 def _ray_ends(logs: Floats, core: Array) -> tuple[Floats, Floats]:
-    """From the middle of the face, where each ray meets lasting change or the photo's border; and that middle."""
+    """From the middle of the face, each ray's last lasting edge before the views start to differ; and that middle."""
     ys, xs = np.nonzero(core)
     centre, size = np.array([xs.mean(), ys.mean()]), np.array(core.shape[::-1])
     # The rays are spread like the core, so that a narrow face's ends get their share.
@@ -64,25 +67,24 @@ def _ray_ends(logs: Floats, core: Array) -> tuple[Floats, Floats]:
     along = _sample(np.array([cv2.GaussianBlur(x, (0, 0), 1.0) for x in logs]), points)
     # Steps are compared, not colours, so that uneven light and glare do not count as change.
     steps, points = along[:, :, 3:] - along[:, :, :-3], (points[:, 3:] + points[:, :-3]) / 2
-    usual = _quantile(steps, 0.5)
-    change = _quantile(np.linalg.norm(steps - usual, axis=3), float(os.environ.get("Q", 0.6)))
+    usual, lasting = _quantile(steps, 0.5), _quantile(np.linalg.norm(steps, axis=3), 0.25)
+    change = _quantile(np.linalg.norm(steps - usual, axis=3), 0.6)
     texture = cv2.dilate(np.linalg.norm(usual, axis=2), np.ones((1, 5)))  # sharp print differs with focus and slant
     in_core = cv2.remap(core.view(np.uint8), *points.astype(np.float32).transpose(2, 0, 1), cv2.INTER_NEAREST) > 0
-    limit = (
-        float(os.environ.get("N", 2.5)) * np.quantile(change[in_core], 0.25)
-        + 0.01
-        + float(os.environ.get("T", 0.25)) * texture
-    )
-    outside = ((points < -0.5) | (points > size - 0.5)).any(axis=2)
-    ending = cv2.erode(((change > limit) & ~in_core).view(np.uint8), np.ones((1, 3))) > 0
-    first = np.argmax(ending | outside, axis=1)
-    ahead = (first[:, None] + np.arange(4)).clip(max=change.shape[1] - 1)
-    peak = first + np.argmax(np.take_along_axis(np.where(outside, -1, change), ahead, axis=1), axis=1)
-    return points[np.arange(RAYS), peak], centre
+    limit = 2.5 * np.quantile(change[in_core], 0.25) + 0.01 + 0.25 * texture
+    outside = ((points < 0) | (points > size - 1)).any(axis=2) | np.isnan(lasting)
+    changing = cv2.erode(((change > limit) & ~in_core).view(np.uint8), np.ones((1, 3))) > 0
+    reach = np.argmax(changing | outside, axis=1)[:, None] + 5
+    lasting[outside] = 0
+    place = np.arange(lasting.shape[1])
+    beyond = cv2.blur(lasting, (8, 1), anchor=(0, 0))[:, (place + 4).clip(max=place[-1])]
+    edge = (lasting >= cv2.dilate(lasting, np.ones((1, 3)))) & (lasting > 2 * beyond + FAINTEST_EDGE) & (place < reach)
+    edge[:, :-6] &= ~in_core[:, 6:]
+    return points[np.arange(RAYS), (edge * place).max(axis=1)][edge.any(axis=1)], centre
 
 
-def _four_sides(ends: Floats, centre: Floats) -> Floats | None:
-    """The quadrilateral that most ray ends lie on."""
+def _four_sides(ends: Floats, centre: Floats, core: Floats) -> Floats | None:
+    """The quadrilateral around the (n, 2) core that most ray ends lie on."""
     rng, left, lines = np.random.default_rng(0), ends - centre, []
     for _ in range(4):
         if len(left) < 8:
@@ -94,6 +96,7 @@ def _four_sides(ends: Floats, centre: Floats) -> Floats | None:
         normals, offsets = normals * np.sign(offsets)[:, None], abs(offsets)
         near = abs(normals @ left.T - offsets[:, None]) < LINE_PX
         new = (normals @ np.array([line[:2] for line in lines]).reshape(-1, 2).T < 0.7).all(axis=1) & (offsets > 3)
+        new &= (normals @ (core - centre).T > offsets[:, None] + 3).mean(axis=1) < 0.03
         best = np.argmax(near.sum(axis=1) * new)
         if not new[best] or near[best].sum() < 6:
             return None
@@ -124,7 +127,8 @@ def _snapped(logs: Floats, corners: Floats) -> Floats | None:
         outwards = (end - start)[::-1] * (1, -1) / np.linalg.norm(end - start)
         profiles = _sample(logs, (start + shares[:, None] * (end - start))[:, None] + across[:, None] * outwards)
         steps = profiles[:, :, 6:] - profiles[:, :, :-6]
-        change = np.sqrt(np.nanmean(np.linalg.norm(steps - _quantile(steps, 0.5), axis=3), axis=0))
+        differences = np.linalg.norm(steps - _quantile(steps, 0.5), axis=3)
+        change = np.sqrt(np.nansum(differences, axis=0) / np.isfinite(differences).sum(axis=0).clip(1))
         places = (1 - shares) * shifts[:, None, None] + shares * shifts[:, None]
         strength = change[np.arange(len(shares)), np.rint((places - across[3]) / 0.25).astype(int)].mean(axis=2)
         at_start, at_end = np.unravel_index(np.argmax(strength), strength.shape)
@@ -133,12 +137,27 @@ def _snapped(logs: Floats, corners: Floats) -> Floats | None:
     return _crossings(np.array(lines))
 
 
-def find_boundary(photo: Image, views: list[View]) -> Floats | None:
-    """The face's four corners in the photo, clockwise from the top left, or None if the sightings do not show them."""
+def _varies_outside(logs: Floats, corners: Floats) -> bool:
+    """Whether the photo's pixels outside these corners differ between the views far more than those inside."""
+    inside = cv2.fillConvexPoly(np.zeros(logs.shape[1:3], np.uint8), corners.round().astype(np.int32), 1).view(bool)[
+        ::3, ::3
+    ]
+    sparse = logs[:, ::3, ::3]
+    outside = ~inside & np.isfinite(sparse[0, ..., 0])
+    sparse = sparse - np.nanmedian(sparse[:, inside], axis=1)[:, None, None]
+    change = _quantile(np.linalg.norm(sparse - _quantile(sparse, 0.5), axis=3), 0.6)
+    return bool(outside.any() and np.median(change[outside]) > 1.5 * np.median(change[inside]))
+
+
+def find_boundary(photo: Floats, views: list[View]) -> tuple[Floats, bool] | None:
+    """The face's corners, clockwise from the top left, and whether the rest of the photo is clearly something else.
+
+    `photo` is log colours on the views' canvas, with NaN around it. None if the views show no outline.
+    """
     logs, core = _aligned(photo, views)
     if len(logs) <= FEWEST_VIEWS or core.sum() < 100:
         return None
-    corners = _four_sides(*_ray_ends(logs, core))
+    corners = _four_sides(*_ray_ends(logs, core), np.argwhere(core[::4, ::4])[:, ::-1] * 4)
     for _ in range(2):
         corners = None if corners is None else _snapped(logs, corners)
-    return None if corners is None else upright(corners)
+    return None if corners is None else (upright(corners), _varies_outside(logs, corners))

@@ -13,15 +13,15 @@ from canoseg_ros.catalog.editing import set_outlines
 from canoseg_ros.catalog.face import Face
 from canoseg_ros.catalog.outline import Outline, misfit, points_of
 from canoseg_ros.frames.frame import Frame
-from canoseg_ros.geometry import area_of, face_from_image, overlap, project
-from canoseg_ros.learning.boundary import FEWEST_VIEWS, find_boundary
+from canoseg_ros.geometry import overlap, project
+from canoseg_ros.learning.boundary import FEWEST_VIEWS, find_boundary, logs_of
 from canoseg_ros.learning.contact_sheet import write_contact_sheets
-from canoseg_ros.learning.sightings import Sightings, View, work_size
+from canoseg_ros.learning.sightings import MARGIN_PX, Sightings, View, canvas_of
 from canoseg_ros.parallel import each, pool_only
 from canoseg_ros.registration.registrar import Registrar
 
 SAME_OUTLINE = 0.93  # overlap with a known outline, above which that one stays
-SLANT_MISFIT = 0.45  # a photo taken at 50° changes a face's proportions by this much
+SLANT_MISFIT = 0.35  # a photo taken at 45° changes a face's proportions by this much
 
 
 @dataclass(frozen=True)
@@ -46,28 +46,22 @@ def _fitted(corners: Floats, face: Face) -> Outline | None:
 
 def _learn(catalog: Catalog, face: Face, views: list[View]) -> Outline | None:
     """A new outline, or the old one where the sightings bear it out, or None where they show none."""
-    size, old = work_size(face), face.outline
-    corners = find_boundary(cv2.resize(catalog.photo(face)[..., :3], size, interpolation=cv2.INTER_AREA), views)
-    if corners is None:
+    (size, canvas_from_shares), old = canvas_of(face), face.outline
+    photo = cv2.resize(
+        catalog.photo(face)[..., :3], np.subtract(size, 2 * MARGIN_PX).tolist(), interpolation=cv2.INTER_AREA
+    )
+    found = find_boundary(
+        np.pad(logs_of(photo), [(MARGIN_PX, MARGIN_PX)] * 2 + [(0, 0)], constant_values=np.nan), views
+    )
+    if found is None:
         return None
-    corners = project(face_from_image(*size), corners)
-    if (
-        old.source != "unknown"
-        and overlap(corners, np.array(old.corners)) > (0.995 if old.source == "learned" else SAME_OUTLINE)
-        and not old.silhouette
-    ):
-        return old
-    new = _fitted(corners, face)
-    if (
-        new
-        and face.outlined_size_m
-        and old.source != "learned"
-        and area_of(corners) > 0.5 * area_of(np.array(old.corners))
-    ):
-        # A crop that has the face's proportions is only given up for an outline that has them too.
-        before, after = (misfit(outline.aspect(face.photo_size), face.outlined_size_m) for outline in (old, new))
-        return new if after < before + 0.03 else old
-    return new
+    corners, clear = project(np.linalg.inv(canvas_from_shares), found[0]), found[1]
+    if not old.provisional:
+        shared = overlap(corners, np.array(old.corners))
+        # A good crop is not given up for an edge in its print, as the edge of a plain margin would be.
+        if shared > SAME_OUTLINE or not (clear or (face.loosely_cropped and shared < 0.5)):
+            return old
+    return _fitted(corners, face)
 
 
 def learn_outlines(registrar: Registrar, frames: Iterable[Frame], progress: bool = False) -> Lesson:

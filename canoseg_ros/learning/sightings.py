@@ -13,8 +13,9 @@ from canoseg_ros.geometry import area_of, image_from_face, project, quad_from_fa
 from canoseg_ros.registration.rivals import Contest
 from canoseg_ros.registration.verification import Candidate
 
+MARGIN_PX = 24  # around the photo, so that the edge of a face that fills it shows too
 KEPT = 16  # per face
-WORK_PX = 640  # longest side of the photo while its outline is learned
+WORK_PX = 600  # longest side of the photo while its outline is learned
 LEAST_SCORE = 0.6
 TWIN_SHARE = 0.8
 SAME_PLACE = 0.04  # of a face's size
@@ -22,7 +23,7 @@ SAME_PLACE = 0.04  # of a face's size
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """One sighting, in the pixels of the photo at its working size."""
+    """One sighting, on the canvas around its face's photo."""
 
     jpeg: Array
     photo_from_frame: Floats  # (3, 3), from the frame as a unit square
@@ -36,9 +37,11 @@ class View:
         return image
 
 
-def work_size(face: Face) -> tuple[int, int]:
+def canvas_of(face: Face) -> tuple[tuple[int, int], Floats]:
+    """The size of the canvas that a face's views are warped to, and the map to it from shares of the photo."""
     width, height = (round(side * min(WORK_PX / max(face.photo_size), 1)) for side in face.photo_size)
-    return width, height
+    shift = np.array([[1, 0, MARGIN_PX], [0, 1, MARGIN_PX], [0, 0, 1]])
+    return (width + 2 * MARGIN_PX, height + 2 * MARGIN_PX), shift @ image_from_face(width, height)
 
 
 class Sightings:
@@ -57,12 +60,12 @@ class Sightings:
                     self._add(frame, candidate)
 
     def _add(self, frame: Frame, found: Candidate) -> None:
-        views, size = self.views[found.face], work_size(found.face)
+        views, (size, canvas_from_shares) = self.views[found.face], canvas_of(found.face)
         size_px = np.sqrt(area_of(found.corners))
         # A box that has not moved shows the same surroundings again, which teaches nothing.
         if any(abs(view.corners - found.corners).max() < SAME_PLACE * size_px for view in views):
             return
-        photo_from_face = image_from_face(*size) @ quad_from_face(np.array(found.face.outline.corners))
+        photo_from_face = canvas_from_shares @ quad_from_face(np.array(found.face.outline.corners))
         frame_from_photo = found.frame_from_face @ np.linalg.inv(photo_from_face)
         matched = project(photo_from_face, found.cells[found.agreement > 0.5 * found.agreement.max()])
         photo_px = found.agreement.mean() * area_of(np.array(found.face.outline.corners)) * size[0] * size[1]
