@@ -10,7 +10,6 @@ from tqdm import tqdm
 from canoseg_ros.catalog.catalog import Catalog
 from canoseg_ros.catalog.face import Face
 from canoseg_ros.frames.frame import Frame
-from canoseg_ros.registration.alignment import CONTRAST
 from canoseg_ros.registration.registrar import Registrar
 
 PLAIN_CONTRAST = 5.0  # grey levels, that four cells in five stay under
@@ -31,7 +30,7 @@ class Finding:
 def _findings(registrar: Registrar, face: Face) -> list[Finding]:
     template, findings = registrar.catalog.template(face), []
     height, width = template.bgra.shape[:2]
-    if (contrast := np.quantile(template.cells(7)[1][:, CONTRAST], 0.8)) < PLAIN_CONTRAST:
+    if (contrast := template.contrast(0.8)) < PLAIN_CONTRAST:
         findings.append(Finding(*face.names, "plain", f"its print varies by only {contrast:.1f} grey levels"))
     if width * height < SMALL_PHOTO_PX:
         findings.append(Finding(*face.names, "small", f"it has only {width}×{height} pixels; take a closer photo"))

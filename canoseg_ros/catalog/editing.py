@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import cv2
-import safetensors.numpy
 from tqdm import tqdm
 
 from canoseg_ros.arrays import Array
@@ -21,11 +20,12 @@ from canoseg_ros.catalog.photos import FacePhoto, check_name
 from canoseg_ros.errors import CanosegError, Damaged
 from canoseg_ros.frames.images import read_photo
 from canoseg_ros.parallel import each, pool_only
+from canoseg_ros.registration.template import Template
 from canoseg_ros.storage import Draft
 
 STORED_PX = 1024  # longest side of a stored photo
 SMALLEST_PX = 24
-FEWEST_FEATURES = 12
+FAINTEST_CONTRAST = 0.8  # grey levels; under this a print is lost in any camera's noise
 UNINDEXED_FACES = 64  # up to this many new faces are added to the stored index each time that it is opened
 
 
@@ -83,11 +83,9 @@ class _Editor:
             return data
         return None
 
-    def _describe(self, face: Face, photo: bytes) -> int:
-        """Put the face's features into the draft, and count them."""
-        if (data := self._reuse(face.features_file)) is None:
-            self.draft.put(face.features_file, data := face.describe(decode_photo(photo)))
-        return len(safetensors.numpy.load(data)["axes"])
+    def _describe(self, face: Face, photo: bytes) -> None:
+        if self._reuse(face.features_file) is None:
+            self.draft.put(face.features_file, face.describe(decode_photo(photo)))
 
     def enrol(self, photos: Sequence[FacePhoto]) -> list[Face]:
         known = {face.photo_id: face for face in self.before.faces} if self.before else {}
@@ -105,14 +103,13 @@ class _Editor:
                 bgra, size = _prepare(photo)
                 outline = old.outline if old and old.outline.source == "learned" else first_outline(bgra, photo.size_m)
                 face, stored = Face.of(names, photo.size_m, photo_id, size, outline), encode_photo(bgra)
+                if Template(face.rectify(bgra)).contrast(0.97) < FAINTEST_CONTRAST:
+                    raise CanosegError(f"{photo.path}: the face is too plain to recognise; retake it or leave it out")
                 if owner:
                     self.draft.put(face.photo_file, stored)
             if warning := _shape_warning(photo, face):
                 self.warnings.append(warning)
-            if self._describe(face, stored) < FEWEST_FEATURES:
-                raise CanosegError(
-                    f"{photo.path}: the face is too plain to recognise; retake the photo or leave it out"
-                )
+            self._describe(face, stored)
             return face
 
         done = each(enrol_one, range(len(photos)))

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from canoseg_ros.arrays import Array, Floats
-from canoseg_ros.geometry import UNIT_SQUARE, area_of, face_from_image, project, quad_from_face, sides_of
+from canoseg_ros.geometry import area_of, face_from_image, project, quad_from_face, sides_of
 
 Points = tuple[tuple[float, float], ...]
 Source = Literal["cropped", "background", "learned", "unknown"]
@@ -23,7 +23,7 @@ class Outline:
     """Points are shares of the photo's width and height."""
 
     source: Source
-    corners: Points = points_of(UNIT_SQUARE)  # clockwise from the face's top left
+    corners: Points = ((0.0, 0.0), (1.0, 0.0), (1.0, 1.0), (0.0, 1.0))  # clockwise from the face's top left
     silhouette: Points = ()  # a convex polygon, where the corners only frame a product of another shape
 
     @property
@@ -113,7 +113,7 @@ def _on_plain_background(bgra: Array) -> Outline | None:
 
 
 def first_outline(bgra: Array, size_m: tuple[float, float] | None) -> Outline:
-    """What one photo tells. A face's own plain border looks like a background, so its size decides where it is given."""
+    """What one photo tells. A face's own plain border looks like a background, so a given size decides."""
     photo_size = (bgra.shape[1], bgra.shape[0])
     whole = misfit(photo_size[0] / photo_size[1], size_m) if size_m else None
     found = _on_plain_background(bgra)

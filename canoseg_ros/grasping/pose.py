@@ -93,7 +93,7 @@ _TURNS = np.array([_cross_matrix(axis) for axis in np.eye(3)])
 def _from_both(
     camera: Camera, pixels: Floats, points: Floats, surface: Floats, start: Placement
 ) -> tuple[Floats, Floats, float]:
-    """Rotation, position and scale that fit the pixels and the depth. With scale free, depth alone sets the distance."""
+    """Rotation, position and scale that fit the pixels and the depth. Scale is free, so depth sets the distance."""
     rays, depth_m = camera.rays(pixels), 1 / (pixels @ surface[:2] + surface[2])
     # Each anchor should be at its measured point: tightly across its ray, loosely along it.
     measured, sharpness = rays * depth_m[:, None], np.zeros((len(rays), 3, 3))

@@ -120,7 +120,7 @@ def _crossings(lines: Floats) -> Floats | None:
 
 
 def _snapped(logs: Floats, corners: Floats) -> Floats | None:
-    """Move each side to where the step across it differs most between sightings: the true edge, to a part of a pixel."""
+    """Move each side, to a part of a pixel, to where the step across it differs most between the views."""
     lines, across = [], np.arange(-2 * SNAP_PX, 2 * SNAP_PX + 0.1, 0.25)
     shares, shifts = np.linspace(0.06, 0.94, 40), np.arange(-SNAP_PX, SNAP_PX + 0.1, 0.25)
     for start, end in zip(corners, np.roll(corners, -1, axis=0), strict=True):

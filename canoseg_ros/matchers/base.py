@@ -36,7 +36,7 @@ def load_matcher(settings: RegistrationSettings) -> Matcher | None:
         return LOADERS[settings.matcher](settings.matcher_weights, torch_device(settings.device))
     except ImportError as error:
         raise CanosegError(f"matcher {settings.matcher} needs {error.name}: install the `matchers` extra") from error
-    except (OSError, RuntimeError, ValueError, UnpicklingError, EOFError) as error:
+    except (OSError, RuntimeError, ValueError, KeyError, UnpicklingError, EOFError) as error:
         raise CanosegError(
             f"cannot load the weights of matcher {settings.matcher} from {settings.matcher_weights or 'its hub'} "
             f"({str(error).partition(chr(10))[0]}); set matcher_weights to a folder that holds them"

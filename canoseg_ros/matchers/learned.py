@@ -73,11 +73,11 @@ def lightglue(folder: str, device: torch.device) -> Matcher:
     disk, glue = DISK(), LightGlue(features=None, input_dim=128)
     disk.load_state_dict(_state(folder, "kornia/disk", "depth-save.pth")["extractor"])
     stored = _state(folder, "kornia/lightglue", "disk_lightglue.pth")
-    # The published file has the layers' older names, and lacks a derived buffer.
+    # The published file has the layers' older names, and some tensors that are no longer used.
     renamed = {
         re.sub(r"^(self_attn|cross_attn)\.(\d+)", r"transformers.\2.\1", key): value for key, value in stored.items()
     }
-    glue.load_state_dict({"confidence_thresholds": glue.confidence_thresholds, **renamed})
+    glue.load_state_dict({key: renamed[key] for key, _ in glue.named_parameters()}, strict=False)
     torch.nn.ModuleList([disk, glue]).to(device).eval()
 
     def match(pair: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:

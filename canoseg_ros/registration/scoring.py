@@ -63,11 +63,12 @@ def weigh(facts: Floats, seen: Floats) -> tuple[float, Floats]:
             trust[cell] = textured * (min(max(2 * seen[cell, DETAIL] - 0.4, 0), 1) ** 2 + 1e-6)
             for k in range(6):
                 mean[k] += trust[cell] * looks[cell, k]
-    total, colourful, kept = trust.sum() + 1e-12, 0.0, 0.0
+    total, colourful, seen_colourful, kept = trust.sum() + 1e-12, 0.0, 0.0, 0.0
     for cell in range(count):
         for k in range(6):
             looks[cell, k] -= mean[k] / total
         colourful += trust[cell] / total * (looks[cell, 0] ** 2 + looks[cell, 1] ** 2)
+        seen_colourful += trust[cell] / total * (looks[cell, 2] ** 2 + looks[cell, 3] ** 2)
         kept += trust[cell] / total * (looks[cell, 0] * looks[cell, 2] + looks[cell, 1] * looks[cell, 3])
     saturation = min(max((kept + 0.002) / (colourful + 0.002), 0.5), 1.6)
     hue_slack = HUE_SLACK + HUE_SLACK_PER_COLOURFULNESS * np.sqrt(colourful)
@@ -101,4 +102,16 @@ def weigh(facts: Floats, seen: Floats) -> tuple[float, Floats]:
         agreement[cell] = max(detail, 0) ** 2 * np.sqrt(fit) * facts[cell, COVER]
     evidence = max(support, 0) / np.sqrt(squares + 1) * fitting / (in_frame + 1) * np.sqrt(in_frame / (whole + 1e-6))
     evidence *= np.exp(-abs((mean[5] - mean[4]) / total + 0.08))  # light scales a print's contrast as it does its shade
+    hues_alike = (kept + 0.003) / (np.sqrt(colourful * seen_colourful) + 0.003)  # another flavour has the same shapes
+    evidence *= min(max((hues_alike - 0.3) / 0.3, 0.1), 1) ** 2
     return evidence * np.exp(2.5 * min(np.sqrt(colourful), 0.3)), agreement  # colours seldom agree by chance
+
+
+def spread_factor(facts: Floats, seen: Floats, agreement: Floats, least_share: float) -> float:
+    """Near 0 where the agreement sits on less than `least_share` of the print in the frame, and 1 well above that.
+
+    A shared logo matches as well as a mostly hidden face does, and no name is better than a wrong one.
+    """
+    weights = facts[:, COVER] * facts[:, CONTRAST] / (facts[:, CONTRAST] + 3) * seen[:, IN_FRAME]
+    share = float(weights @ agreement) ** 2 / (float(weights.sum() * (weights @ agreement**2)) + 1e-9)
+    return min(max((share - least_share) / 0.15, 0.2), 1) ** 2

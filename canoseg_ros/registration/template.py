@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from canoseg_ros.arrays import Array, Floats
-from canoseg_ros.registration.alignment import CELL_PX, cut_cells
+from canoseg_ros.registration.alignment import CELL_PX, CONTRAST, cut_cells
 
 SKETCH_CELLS = 18
 SKETCH_BYTES = 14_576  # of the largest grid, 2 × 9
@@ -52,3 +52,7 @@ class Template:
         own = self.bgra.shape[1] / self.bgra.shape[0]
         squeeze = 1.6 ** round(np.log((aspect or own) / own) / np.log(1.6))  # in steps, so that cuts are reused
         return self._cut(*_grid(own * squeeze, 2**rung))
+
+    def contrast(self, share: float) -> float:
+        """The contrast, in grey levels, that this share of the print stays under."""
+        return float(np.quantile(self.cells(7)[1][:, CONTRAST], share))

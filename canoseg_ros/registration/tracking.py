@@ -10,6 +10,7 @@ from canoseg_ros.frames.frame import Frame
 from canoseg_ros.geometry import area_of, project
 from canoseg_ros.registration.rivals import Contest
 from canoseg_ros.registration.search import Search
+from canoseg_ros.registration.verification import Candidate
 
 SEARCH_EVERY_FRAMES = 5
 SEARCH_EVERY_S = 0.5
@@ -26,9 +27,12 @@ class _Track:
     velocity_px: Floats  # per frame
     unseen: int = 0
 
-    @property
-    def corners(self) -> Floats:
-        return project(self.moved, self.contest.winner.corners)
+    def gap(self, found: Candidate) -> float:
+        """How far a face of this object is from where this one should be, as a share of its size."""
+        if found.face.object != self.contest.winner.face.object:
+            return np.inf
+        corners = project(self.moved, self.contest.winner.corners)
+        return float(np.hypot(*(found.corners - corners).T).sum() / 4 / abs(area_of(corners)) ** 0.5)
 
 
 class Tracker:
@@ -49,41 +53,48 @@ class Tracker:
             self._tracks, self._searched_s = [], -np.inf
             self.search_soon()
         self._last = frame.shape, frame.stamp_s
-        numbers, guesses = search.catalog.index.numbers, []
         for track in self._tracks:
             track.moved[:2, 2] += track.velocity_px
-            for old in (track.contest.winner, *track.contest.look_alikes()):
-                if search.catalog.by_names.get(old.face.names) == old.face:
-                    guesses.append(
-                        (numbers[old.face.names], track.moved @ old.frame_from_face, old.score, track.unseen)
-                    )
-        lost = False
-        if guesses:
-            faces, homographies, scores, unseen = map(np.array, zip(*guesses, strict=True))
-            now = np.zeros(len(faces))
-            now[unseen == 0] = [
-                c.score if c else 0 for c in search.verify(faces[unseen == 0], homographies[unseen == 0], close=True)
-            ]
-            # What moved unexpectedly, or was hidden, gets the wider reach of the sketches.
-            if (slipped := now < np.maximum(scores - 0.05, min_score)).any():
-                passed = search.screen(faces[slipped], homographies[slipped])
-                lost = bool((~passed & (unseen[slipped] == 0) & (now[slipped] < min_score)).any())
+        self._realign(search, min_score)
+        standing = [candidate for candidate in search.candidates if candidate.score >= min_score]
+        lost = any(not track.unseen and all(track.gap(found) > REACH for found in standing) for track in self._tracks)
         self._frames_since_search += 1
         late = frame.stamp_s is not None and frame.stamp_s - self._searched_s > SEARCH_EVERY_S
         if due := lost or late or self._frames_since_search >= SEARCH_EVERY_FRAMES:
             self._frames_since_search, self._searched_s = 0, frame.stamp_s or 0
         return due
 
+    def _realign(self, search: Search, min_score: float) -> None:
+        guesses = [
+            (
+                search.catalog.index.numbers[old.face.names],
+                track.moved @ old.frame_from_face,
+                old.score,
+                not track.unseen,
+            )
+            for track in self._tracks
+            for old in (track.contest.winner, *track.contest.look_alikes())
+            if search.catalog.by_names.get(old.face.names) == old.face
+        ]
+        if not guesses:
+            return
+        faces, homographies, before, recent = map(np.array, zip(*guesses, strict=True))
+        now = np.zeros(len(faces))
+        now[recent] = [
+            found.score if found else 0 for found in search.verify(faces[recent], homographies[recent], close=True)
+        ]
+        # What moved unexpectedly, or was hidden, gets the wider reach of the sketches.
+        if (slipped := now < np.maximum(before - 0.05, min_score)).any():
+            search.screen(faces[slipped], homographies[slipped])
+
     def identify(self, contests: list[Contest]) -> list[int]:
         """An id for each face of the frame: that of the nearest track of its object, or a new one."""
         pairs = []
         for track in self._tracks:
-            corners = track.corners
-            size_px = np.sqrt(abs(area_of(corners)))
-            for number, contest in enumerate(contests):
-                if contest.winner.face.object == track.contest.winner.face.object:
-                    gap = np.hypot(*(contest.winner.corners - corners).T).mean() / size_px
-                    pairs += [(gap, number, track)] * bool(gap < REACH / (1 + bool(track.unseen)))
+            reach = REACH / 2 if track.unseen else REACH
+            pairs += [
+                (gap, k, track) for k, contest in enumerate(contests) if (gap := track.gap(contest.winner)) < reach
+            ]
             track.unseen += 1
         found: dict[int, _Track] = {}
         for _, number, track in sorted(pairs, key=lambda pair: pair[0]):

@@ -7,7 +7,7 @@ from canoseg_ros.arrays import Array, Floats
 from canoseg_ros.catalog.face import Face
 from canoseg_ros.catalog.outline import upright
 from canoseg_ros.geometry import area_of, project
-from canoseg_ros.registration.alignment import CELL_PX, CONTRAST, COVER, DETAIL, DU, DV, IN_FRAME, V, align, plausible
+from canoseg_ros.registration.alignment import CONTRAST, COVER, DETAIL, IN_FRAME, V, align, plausible
 from canoseg_ros.registration.hypotheses import RIM
 from canoseg_ros.registration.pyramid import Pyramid
 from canoseg_ros.registration.scoring import score_of, weigh
@@ -57,7 +57,7 @@ def verify_part(
             pyramid.pixels, pyramid.layout, patterns, facts, frame_from_face, 5 if rung == RUNGS[0] else 1, 0.2
         )
         part = _matching_part(facts, seen)
-        if not SMALLEST_SHARE / 2 < part.mean() or _is_background(facts, seen):
+        if part.mean() < SMALLEST_SHARE / 2 or _is_background(facts, seen):
             return None
         inner = facts.copy()
         inner[~part, COVER] = 0
@@ -74,8 +74,10 @@ def verify_part(
         return None
     evidence, agreement = weigh(inner, seen)
     shape = np.array(template.bgra.shape[1::-1])
-    centre, size, angle = cv2.minAreaRect((cells[part] * shape).astype(np.float32))
-    margin = 2 * CELL_PX * max(facts[0, [DU, DV]] * shape)
-    window = (upright(cv2.boxPoints((centre, (size[0] + margin, size[1] + margin), angle))) / shape).astype(float)
+    sure = part & (agreement >= np.median(agreement[part]) / 2)
+    window = cv2.boxPoints(cv2.minAreaRect((cells[sure] * shape).astype(np.float32))).astype(float)
+    if abs(area_of(window / shape)) < SMALLEST_SHARE / 2:
+        return None
+    window = upright(window) / shape
     explained_px = agreement[part].mean() * area_of(project(frame_from_face, window))
     return Candidate(face, frame_from_face, score_of(CHOSEN_PART * evidence), cells, agreement, explained_px, window)

@@ -9,11 +9,12 @@ from canoseg_ros.catalog.face import Face
 from canoseg_ros.geometry import UNIT_SQUARE, area_of, project, sides_of
 from canoseg_ros.registration.alignment import CELL_PX, V, align, plausible
 from canoseg_ros.registration.pyramid import Pyramid
-from canoseg_ros.registration.scoring import score_of, weigh
+from canoseg_ros.registration.scoring import score_of, spread_factor, weigh
 from canoseg_ros.registration.template import Template
 
 # A rung is a size of the print: about 2**rung cells.
 LOWEST_RUNG, JUDGED_RUNG, TOP_RUNG = 5, 8, 10
+LEAST_SHARE = 0.35  # of a print that must match; half of it where the outline may hold more than the face
 HOPELESS = 0.03  # evidence
 
 
@@ -53,6 +54,7 @@ def verify(pyramid: Pyramid, face: Face, template: Template, frame_from_face: Fl
         evidence, agreement = weigh(facts, seen)
         if evidence < HOPELESS or not plausible(frame_from_face):
             return None
+    evidence *= spread_factor(facts, seen, agreement, LEAST_SHARE / (2 if face.outline.provisional else 1))
     explained_px = float(agreement.mean()) * area_of(project(frame_from_face, UNIT_SQUARE))
     return Candidate(face, frame_from_face, score_of(evidence), facts[:, : V + 1], agreement, explained_px)
 
