@@ -21,15 +21,15 @@ from canoseg_ros.srv import Detect
 
 def plan(result: PlaneArray) -> None:
     # Planes come best first, so the first one with a grasp and a sure name is the pick.
-    pick = next((plane for plane in result.planes if plane.has_grasp and not plane.ambiguous), None)
-    if pick is None:
+    candidates = [plane for plane in result.planes if plane.has_grasp and not plane.ambiguous]
+    if not candidates:
         reasons = [f"{plane.object}: {plane.no_grasp_reason or 'ambiguous'}" for plane in result.planes]
         print(f"nothing to pick ({'; '.join(reasons) or 'no known face in view'})", flush=True)
         return
     # A real planner moves `pick.grasp` to its own frame with tf2, at `result.header.stamp`, and approaches along z.
-    at = pick.grasp.position
+    pick, at = candidates[0], candidates[0].grasp.position
     print(
-        f"pick {pick.object}/{pick.face} (id {pick.id}, one of {len(result.planes)} faces) "
+        f"pick {pick.object}/{pick.face} (id {pick.id}, best of {len(candidates)}) "
         f"at ({at.x:.3f}, {at.y:.3f}, {at.z:.3f}) m in {result.header.frame_id}, "
         f"{1000 * pick.clearance_m:.0f} mm clear",
         flush=True,

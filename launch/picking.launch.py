@@ -2,6 +2,7 @@
 
 from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch.logging import get_logger
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
@@ -26,6 +27,8 @@ def node(entry: table.Entry) -> Node:
 
 def processes(context: LaunchContext) -> list[Node]:
     arguments = context.launch_configurations
+    for warning in table.misspelt(arguments):
+        get_logger().warning(warning)
     entries = table.entries(arguments)
     nodes = [node(entry) for entry in entries]
     if table.is_on(arguments, "rviz"):

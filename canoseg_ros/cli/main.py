@@ -6,7 +6,6 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.util import find_spec
 
 from canoseg_ros.errors import CanosegError
 
@@ -19,8 +18,7 @@ def make_parser() -> argparse.ArgumentParser:
     )
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
     for command in COMMANDS:
-        if find_spec(f"canoseg_ros.cli.{command}"):
-            import_module(f"canoseg_ros.cli.{command}").register(subparsers)
+        import_module(f"canoseg_ros.cli.{command}").register(subparsers)
     return parser
 
 

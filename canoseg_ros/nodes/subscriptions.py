@@ -26,15 +26,19 @@ class Following:
         self.topic = ""
         self.has_publisher = False
         self.heard_s: float | None = None
-        self.since_s = time.monotonic()
+        self._since_s = self._followed_s = time.monotonic()
         self._node, self._role, self._kinds, self._callback, self._steady = node, role, kinds, callback, steady
         self._subscription: Any = None
         self._plan: tuple[Any, ...] = ()
 
     def follow(self, topic: str, reliability: str = "auto") -> None:
         """Call this at every tick, with the topic's full name, or with an empty one to unsubscribe."""
+        now = time.monotonic()
         if topic != self.topic:
-            self.topic, self.heard_s, self.since_s = topic, None, time.monotonic()
+            self.topic, self.heard_s, self._since_s = topic, None, now
+        if now - self._followed_s > SILENCE_S / 2:  # this process was held up, which is not the publisher's fault
+            self._since_s = now
+        self._followed_s = now
         publishers = self._node.get_publishers_info_by_topic(topic) if topic else []
         self.has_publisher = bool(publishers)
         types = {publisher.topic_type.rpartition("/")[2] for publisher in publishers}
@@ -51,7 +55,7 @@ class Following:
         if types and not kind:
             wanted = " or ".join(kind.__name__ for kind in self._kinds)
             level, problem = ERROR, f"{topic} carries {min(types)}, and {self._role} must be {wanted}"
-        elif topic and time.monotonic() - (self.heard_s or self.since_s) > SILENCE_S:
+        elif topic and now - max(self.heard_s or 0, self._since_s) > SILENCE_S:
             if lossy and reliable:
                 level, problem = ERROR, f"{topic} is best effort, but the parameter reliability is 'reliable'"
             elif not publishers and (self._steady or self.heard_s is None):

@@ -75,11 +75,17 @@ def large_image_environment() -> dict[str, str]:
     return {DDS_CHOICES[0]: str(config_file("fastdds.xml"))} if roomy and not (chosen or confined) else {}
 
 
+def misspelt(arguments: Mapping[str, str]) -> list[str]:
+    """Only warnings, because a launch file that includes ours passes on arguments of its own."""
+    return [
+        f"canoseg_ros has no launch argument {name!r}; did you mean {close!r}?"
+        for name in sorted(arguments.keys() - ARGUMENTS)
+        for close in difflib.get_close_matches(name, ARGUMENTS, 1, cutoff=0.8)
+    ]
+
+
 def entries(arguments: Mapping[str, str], sample: Path | None = None) -> list[Entry]:
     """The processes for some launch arguments."""
-    for name in arguments.keys() - ARGUMENTS:
-        for close in difflib.get_close_matches(name, ARGUMENTS, 1, cutoff=0.8):
-            raise CanosegError(f"there is no launch argument {name!r}; did you mean {close!r}?")
     given = {name: arguments.get(name, default) for name, (default, _) in ARGUMENTS.items()}
     namespace, common = "/" + given["namespace"].strip("/"), {"use_sim_time": is_on(given, "use_sim_time")}
     files = [config_file("picking.yaml")]

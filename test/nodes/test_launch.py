@@ -8,7 +8,7 @@ import yaml
 
 from canoseg_ros.errors import CanosegError
 from canoseg_ros.msg import PlaneArray
-from canoseg_ros.nodes.table import NODES, config_file, entries, large_image_environment
+from canoseg_ros.nodes.table import NODES, config_file, entries, large_image_environment, misspelt
 
 
 def test_each_argument_reaches_the_nodes_that_take_it():
@@ -23,7 +23,7 @@ def test_each_argument_reaches_the_nodes_that_take_it():
 
 
 def test_the_realsense_preset_names_the_driver_s_topics(graph):
-    graph.start("registration", params_file="realsense", depth="")
+    graph.start("registration", params_file="realsense")
     graph.wait_for_status("/canoseg/registration", "nobody publishes /camera/camera/color/image_raw")
     assert graph.wait_for_status("/canoseg/registration", "nobody publishes /camera/camera/color/camera_info")
 
@@ -50,12 +50,11 @@ def test_a_user_s_parameter_file_comes_after_ours(tmp_path, heading):
     assert files == (config_file("picking.yaml"), tmp_path / "mine.yaml")
 
 
-@pytest.mark.parametrize(
-    ("given", "cause"), [({"catalogue": "x"}, "did you mean 'catalog'"), ({"demo": "yes"}, "true or false")]
-)
-def test_a_misspelt_argument_is_refused(given, cause):
-    with pytest.raises(CanosegError, match=cause):
-        entries(given)
+def test_misspelt_arguments_are_named():
+    [warning] = misspelt({"catalogue": "x", "robot_ip": "y", "depth": "z"})
+    assert "'catalogue'; did you mean 'catalog'" in warning
+    with pytest.raises(CanosegError, match="true or false"):
+        entries({"demo": "yes"})
 
 
 def test_a_user_s_dds_profile_is_kept(monkeypatch):
