@@ -1,21 +1,27 @@
 """The second look: one suspect, zoomed, beside what T1 shows there."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import ndimage, special
+from scipy import ndimage
 
 from canoseg_ros.arrays import Array, Floats, Image
-from canoseg_ros.change.colours import colour_distances, patch_colours
+from canoseg_ros.change.colours import colour_distances, patch_colours, repaint
+from canoseg_ros.change.evidence import Evidence
 from canoseg_ros.change.grids import blob_at, border_share, centres, grown, pooled, resized_mask, squared_distances
-from canoseg_ros.change.matching import Match, firmness
+from canoseg_ros.change.matching import Match
 from canoseg_ros.change.outline import cut_out
 from canoseg_ros.change.results import Finding
 from canoseg_ros.change.suspects import Suspect
 from canoseg_ros.change.window import Window
 
 POOLING = 0.3
-ENOUGH, SOFTNESS = 0.82, 0.08  # the evidence that scores 0.5, and how much more scores 0.73
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict:
+    finding: Finding
+    larger: Suspect | None  # what to look at next, if the object seems to go on beyond the window
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,40 +32,54 @@ class Closeup:
     window: Window
     crops: list[Image]
 
-    def judge(self, features: Floats, match: Match, frame_shape: tuple[int, int]) -> Finding | None:
+    def judge(self, features: Floats, match: Match, frame_shape: tuple[int, int]) -> Verdict | None:
         """Outline the object and score it, from the crops' (2, cells, cells, channels) features."""
-        grid = features.shape[1:3]
+        suspect, window = self.suspect, self.window
         cells, others = (pooled(each, POOLING) for each in features)
-        firm = float(firmness(self.suspect.link.support[self.suspect.patches].mean()))
-        detour = np.minimum(squared_distances(centres(grid), centres(grid)) / (5 - 2 * firm) ** 2, 1)
-        colours = colour_distances(*(patch_colours(crop, grid) for crop in self.crops))
-        likeness = cells @ others.T - (0.06 + 0.24 * firm) * detour - (0.3 + 0.4 * firm) * colours
-        strange = 1 - likeness.max(1).reshape(grid)
-        belief, blob = _belief(cells, strange, self.window.of_map(self.suspect.patches))
-        pixels = cut_out(self.crops[0], belief)
-        inner = resized_mask(pixels, grid)
+        prior = window.of_map(suspect.patches)
+        strange, strange_in_colour = self._strangeness(cells @ others.T, prior)
+        belief, blob = _belief(cells, strange_in_colour, prior)
+        pixels, ratio = cut_out(self.crops[0], self.crops[1], belief)
+        inner, mask = resized_mask(pixels, prior.shape), window.mask(pixels, frame_shape)
         ring = grown(inner, 3) & ~grown(inner)
-        if not ring.any():
+        if not (ring.any() and mask.pixels.any()):
             return None
-
-        added = self.suspect.kind == "added"
-        anywhere = match.novelty_anywhere if added else self.suspect.link.missing_anywhere
-        contrast = strange[inner].mean() - np.median(strange[ring])
-        evidence = (
-            self.window.of_map(anywhere)[inner].mean()  # it is like nothing at the other time,
-            + 0.35 * (self.suspect.promise + contrast)  # it stood out in both looks,
-            + 0.55 * (1 - (cells[inner.ravel()] @ cells[ring.ravel()].T).max(1).mean())  # it is a thing of its own,
-            - 0.2 * (1 - (inner & blob).sum() / (inner | blob).sum())  # colours and features agree on its outline,
-            - 0.7 * border_share(pixels)  # much of it is in view,
-            - 0.4 * (1 - self.window.of_map(match.seen)[inner].mean())  # T1 saw the spot,
-            + 0.07 * np.log(min(self.window.of_map(match.support)[ring].min() + 0.3, 20))  # and all that is around it.
-        ) - ENOUGH
-        if not added:  # From a new viewpoint things also vanish behind others, but then their surroundings change too.
-            evidence = min(evidence - 0.15, contrast - 0.3)
-        mask = self.window.mask(pixels, frame_shape)
-        return (
-            Finding(self.suspect.kind, float(special.expit(evidence / SOFTNESS)), mask) if mask.pixels.any() else None
+        distinct, theirs = (1 - (each[inner.ravel()] @ each[ring.ravel()].T).max(1).mean() for each in (cells, others))
+        if distinct < 0.5 * theirs:  # The object is in the other crop, and this is the gap that it leaves.
+            return None
+        added, support = suspect.kind == "added", window.of_map(match.support)
+        near, anywhere = match.novelty, match.novelty_anywhere
+        if not added:
+            near, anywhere = suspect.link.missing, suspect.link.missing_anywhere
+        evidence = Evidence(
+            novelty=window.of_map(near)[inner].mean(),
+            novelty_anywhere=window.of_map(anywhere)[inner].mean(),
+            promise=suspect.promise,
+            contrast=strange[inner].mean() - np.median(strange[ring]),
+            distinctness=distinct,
+            repaint=repaint(ratio)[pixels].mean(),
+            fit=(inner & blob).sum() / (inner | blob).sum(),
+            border=border_share(pixels),
+            seen=window.of_map(match.seen)[inner].mean(),
+            area=pixels.mean() * window.size.prod(),
+            support=max(support[inner].mean(), np.median(support[ring])),
+            ring_support=support[ring].min(),
         )
+        larger = None
+        if window.cuts(pixels) and replace(evidence, border=0).score(suspect.kind) > 0.3:
+            larger = replace(suspect, patches=suspect.patches | grown(resized_mask(mask.full() > 0, near.shape)))
+        return Verdict(Finding(suspect.kind, evidence.score(suspect.kind), mask), larger)
+
+    def _strangeness(self, similarity: Floats, prior: Floats) -> tuple[Floats, Floats]:
+        """How unlike each cell is to those near it in the other crop: by features, and by features and colour."""
+        grid = prior.shape
+        distances = squared_distances(centres(grid), centres(grid))
+        # The better the surroundings lie on each other, the less a cell may stray to find its like.
+        in_place = np.where(distances < 3, similarity, 0).max(1)[prior.ravel() <= max(0.1, prior.min())]
+        firm = float(np.clip((np.median(in_place) - 0.72) / 0.12, 0, 1))
+        likeness = similarity - (0.06 + 0.24 * firm) * np.minimum(distances / (5 - 2 * firm) ** 2, 1)
+        coloured = likeness - (0.3 + 0.4 * firm) * colour_distances(*(patch_colours(crop, grid) for crop in self.crops))
+        return 1 - likeness.max(1).reshape(grid), 1 - coloured.max(1).reshape(grid)
 
 
 def _belief(cells: Floats, strange: Floats, prior: Floats) -> tuple[Floats, Array]:

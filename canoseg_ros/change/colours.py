@@ -27,6 +27,18 @@ def colour_distances(a: Floats, b: Floats) -> Floats:
     return np.sqrt(squared.clip(0, MAX_DISTANCE**2))
 
 
+def log_ratio(a: Image, b: Image, shape: tuple[int, int], alike: Array) -> Floats:
+    """(height, width, 3) along AXES: how two aligned images differ, beyond what they do on the pixels `alike`."""
+    ratio = cv2.GaussianBlur((patch_colours(a, shape) - patch_colours(b, shape)).reshape(*shape, 3), (0, 0), 1) @ AXES
+    return ratio - np.median(ratio[alike], axis=0) if alike.any() else ratio
+
+
+def repaint(ratio: Floats) -> Floats:
+    """(height, width): the part of a `log_ratio` that light does not explain, which is hue and fine detail."""
+    brightness = ratio[..., 2] / AXES[:, 2].sum()
+    return np.hypot(ratio[..., 0], ratio[..., 1]) + 2 * np.abs(brightness - cv2.GaussianBlur(brightness, (0, 0), 3))
+
+
 @dataclass(frozen=True, eq=False)
 class Relight:
     """Takes a stored view's colours to the frame's light."""

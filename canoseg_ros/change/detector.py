@@ -1,5 +1,6 @@
 """A stored scene and a frame in, changes out."""
 
+from dataclasses import replace
 from typing import Protocol
 
 import numpy as np
@@ -18,6 +19,7 @@ from canoseg_ros.change.two_looks import TwoLooks
 from canoseg_ros.errors import CanosegError
 from canoseg_ros.frames.frame import Frame
 from canoseg_ros.parallel import pool_only
+from canoseg_ros.results import Mask
 
 
 class Method(Protocol):
@@ -73,20 +75,29 @@ class ChangeDetector:
         return ChangeReport("compared", comparable, tuple(changes), judged)
 
 
+def _shared(a: Mask, b: Mask) -> int:
+    return int(np.count_nonzero(a.full()[b.window][b.pixels]))
+
+
 def _merged(found: list[Finding]) -> list[Finding]:
-    """One finding per object, the surest first: two suspects may have grown into the same one."""
+    """One finding per object, the surest first: several suspects may have grown into the same one."""
     kept: list[Finding] = []
-    for finding in sorted(found, key=lambda finding: -finding.score):
-        pixels = finding.mask.full() > 0
-        for index, other in enumerate(kept):
-            shared = pixels[other.mask.window][other.mask.pixels].sum()
-            if other.kind == finding.kind and shared > 0.3 * min(other.mask.pixels.sum(), finding.mask.pixels.sum()):
-                pixels[other.mask.window] |= other.mask.pixels
-                kept[index] = Finding(other.kind, other.score, tight_mask(pixels, other.mask.frame_shape))
+    for new in sorted(found, key=lambda finding: -finding.score):
+        for index, old in enumerate(kept):
+            smaller = min(old.mask.pixels.sum(), new.mask.pixels.sum())
+            if old.kind == new.kind and _shared(old.mask, new.mask) > 0.3 * smaller:
+                kept[index] = replace(
+                    old, mask=tight_mask((old.mask.full() | new.mask.full()) > 0, old.mask.frame_shape)
+                )
                 break
         else:
-            kept.append(finding)
-    return kept
+            kept.append(new)
+    added = [finding.mask for finding in kept if finding.kind == "added"]
+    return [  # what a new object covers may still be behind it
+        finding
+        for finding in kept
+        if finding.kind == "added" or sum(_shared(mask, finding.mask) for mask in added) < finding.mask.pixels.sum() / 2
+    ]
 
 
 def _spots(finding: Finding, match: Match) -> dict[int, tuple[float, float]]:

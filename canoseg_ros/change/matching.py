@@ -14,13 +14,8 @@ from canoseg_ros.change.rig import Rig
 from canoseg_ros.parallel import each
 
 MIN_SUPPORT = 0.4
-LOOSE_SUPPORT, FIRM_SUPPORT = 10, 40
+LOOSE_SUPPORT, FIRM_SUPPORT = 18, 48  # from a flow that may be several patches off to one that can be relied on
 COLOUR_COST = 0.8
-
-
-def firmness(support: Floats) -> Floats:
-    """0 where the flow may be several patches off, up to 1 where it can be relied on."""
-    return np.clip((support - LOOSE_SUPPORT) / (FIRM_SUPPORT - LOOSE_SUPPORT), 0, 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +61,8 @@ class Matcher:
         similarities = list(each(lambda view: patches @ self._patches[view].T, views))
         flows = list(each(lambda view: find_flow(similarities[view], grid, self._grids[view], place.ravel()), views))
         support = np.max([np.zeros(len(patches), np.float32), *(flow.support for flow in flows if flow)], axis=0)
-        firm, support = firmness(support)[:, None], support.reshape(grid)
+        firm = np.clip((support[:, None] - LOOSE_SUPPORT) / (FIRM_SUPPORT - LOOSE_SUPPORT), 0, 1)
+        support = support.reshape(grid)
         found = list(
             each(lambda view: self._compare(view, similarities[view], flows[view], colours, firm, grid), views)
         )

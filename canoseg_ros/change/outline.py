@@ -5,16 +5,27 @@ import numpy as np
 from scipy import ndimage
 
 from canoseg_ros.arrays import Array, Floats, Image
+from canoseg_ros.change.colours import log_ratio
 from canoseg_ros.change.grids import resized
 
 PX_PER_CELL = 11
 MAYBE_NOT, MAYBE, SURELY = 0.15, 0.67, 1.02
 
 
-def cut_out(image: Image, belief: Floats) -> Array:
-    """A square bool mask that follows the image's edges. `belief` is about 1 on the object and 0 around it."""
+def cut_out(image: Image, without: Image, belief: Floats) -> tuple[Array, Floats]:
+    """A square bool mask that follows the image's edges, and the two images' log ratio at its resolution.
+
+    `without` shows the same place without the object. `belief`, per cell, is about 1 on the object and 0 around it.
+    """
     side = PX_PER_CELL * len(belief)
     belief = cv2.resize(belief.astype(np.float32), (side, side), interpolation=cv2.INTER_CUBIC)
+    # Features spill over an object's edge. A pixel that kept its colour is less likely part of it.
+    ratio = log_ratio(image, without, (side, side), belief < 0.3)
+    kept = np.exp(-(ratio**2).sum(2) / 0.12**2)
+    return _grab(resized(image, (side, side)), belief - 0.3 * kept + 0.08 * (1 - kept) * (belief > 0.2)), ratio
+
+
+def _grab(image: Image, belief: Floats) -> Array:
     rough = belief > MAYBE
     if not 20 < rough.sum() < rough.size - 20:  # too few pixels for a colour model
         return rough
@@ -22,8 +33,8 @@ def cut_out(image: Image, belief: Floats) -> Array:
     labels = np.select([belief > SURELY, rough, belief > MAYBE_NOT], kinds, cv2.GC_BGD).astype(np.uint8)
     cv2.setRNGSeed(0)
     models = np.zeros((1, 65)), np.zeros((1, 65))
-    cv2.grabCut(resized(image, (side, side)), labels, (0, 0, 0, 0), *models, 1, cv2.GC_INIT_WITH_MASK)
+    cv2.grabCut(image, labels, (0, 0, 0, 0), *models, 1, cv2.GC_INIT_WITH_MASK)
     numbers, count = ndimage.label((labels == cv2.GC_FGD) | (labels == cv2.GC_PR_FGD))
     if not count:
         return rough
-    return numbers == 1 + np.bincount(numbers.ravel())[1:].argmax()
+    return ndimage.binary_fill_holes(numbers == 1 + np.bincount(numbers.ravel())[1:].argmax())

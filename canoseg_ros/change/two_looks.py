@@ -11,11 +11,12 @@ from canoseg_ros.change.encoder import Encoder
 from canoseg_ros.change.matching import Match
 from canoseg_ros.change.results import Finding
 from canoseg_ros.change.scene import View
-from canoseg_ros.change.suspects import Suspect, find_suspects
+from canoseg_ros.change.suspects import Suspect, find_suspects, joined
 from canoseg_ros.change.window import Window
 from canoseg_ros.parallel import each
 
 MAX_SUSPECTS = 24
+MAX_ZOOMS = 3
 MID_GREY = 110
 
 
@@ -24,13 +25,22 @@ class TwoLooks:
         self._views, self._encoder = views, encoder
 
     def find(self, image: Image, match: Match, instances: Array, frame_shape: tuple[int, int]) -> list[Finding]:
-        closeups = list(each(lambda suspect: self._zoom(suspect, image), find_suspects(match)[:MAX_SUSPECTS]))
+        found, suspects = [], find_suspects(match)[:MAX_SUSPECTS]
+        for _ in range(MAX_ZOOMS):
+            described = self._describe(list(each(lambda suspect: self._zoom(suspect, image), suspects)))
+            verdicts = [v for v in each(lambda pair: pair[0].judge(pair[1], match, frame_shape), described) if v]
+            found += [verdict.finding for verdict in verdicts]
+            suspects = joined([verdict.larger for verdict in verdicts if verdict.larger])
+        return found
+
+    def _describe(self, closeups: list[Closeup]) -> list[tuple[Closeup, Floats]]:
+        """One batch for each size of crop."""
         described: list[tuple[Closeup, Floats]] = []
         for cells in sorted({closeup.window.cells for closeup in closeups}):
             batch = [closeup for closeup in closeups if closeup.window.cells == cells]
             features = self._encoder([crop for closeup in batch for crop in closeup.crops])
             described += zip(batch, np.split(features, len(batch)), strict=True)
-        return [found for found in each(lambda pair: pair[0].judge(pair[1], match, frame_shape), described) if found]
+        return described
 
     def _zoom(self, suspect: Suspect, image: Image) -> Closeup:
         window = Window.around(suspect.patches)

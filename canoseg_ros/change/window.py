@@ -59,6 +59,12 @@ class Window:
         to_the_edge = np.pad(link.positions, ((1, 1), (1, 1), (0, 0)), "reflect", reflect_type="odd")
         return link.relight.image(_crop(image, link.view_grid, sample(to_the_edge, self._pixels + 1)))
 
+    def cuts(self, pixels: Array) -> bool:
+        """Whether a square mask over the window runs along an edge beyond which the frame goes on."""
+        goes_on = np.concatenate([self.corner, self.frame_grid[::-1] - self.corner - self.size]) > 0.5
+        touches = np.array([pixels[:, 0], pixels[0], pixels[:, -1], pixels[-1]]).mean(1) > 0.1
+        return bool((goes_on & touches).any())
+
     def mask(self, pixels: Array, frame_shape: tuple[int, int]) -> Mask:
         """A square bool mask over the window, in the frame's pixels."""
         scale = np.divide(frame_shape[::-1], self.frame_grid[::-1])
