@@ -92,7 +92,7 @@ class Segmenter:
         plane = Plane(
             registration=found,
             mask=mask,
-            visible=np.count_nonzero(visible) / max(sighting.printed, np.count_nonzero(visible)),
+            visible=min(int(visible.sum()) / max(sighting.printed, 1), 1.0),
             provisional=face.outline.provisional or sighting.partial,
             box=found.id,
             size_m=size_m,

@@ -104,7 +104,7 @@ class Face:
                 quad_from_face(np.array(self.outline.corners))
             )
             polygon = project(print_from_shares, np.array(self.outline.silhouette)).round().astype(np.int32)
-            bgra[..., 3] &= cv2.fillConvexPoly(np.zeros(bgra.shape[:2], np.uint8), polygon, 255)
+            bgra[cv2.fillConvexPoly(np.zeros(bgra.shape[:2], np.uint8), polygon, 1) == 0, 3] = 0
         return bgra
 
     @property

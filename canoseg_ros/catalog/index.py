@@ -1,6 +1,7 @@
 """One searchable index over the features of all faces."""
 
 from collections.abc import Callable, Sequence
+from typing import cast
 
 import faiss
 import numpy as np
@@ -43,9 +44,9 @@ class Index:
         drawn = [faces[k] for k in rng.permutation(len(faces))[:1500]]
         sample, total = [], 0
         for face in drawn:
-            vectors = _load(read, face)["vectors"]
-            total += len(vectors)
-            sample.append(rng.permutation(vectors)[: max(150, 30_000 // len(drawn))])
+            own = _load(read, face)["vectors"]
+            total += len(own)
+            sample.append(rng.permutation(own)[: max(150, 30_000 // len(drawn))])
         points = np.concatenate(sample)
         lists = int(np.clip(1.5 * np.sqrt(total * len(faces) / len(drawn)), 1, len(points) // 16 + 1))
         points = np.resize(points, (max(len(points), 1024), LENGTH))  # the codebooks want this many
@@ -54,7 +55,7 @@ class Index:
         inverted = faiss.extract_index_ivf(vectors)
         inverted.cp.niter, inverted.cp.min_points_per_centroid, inverted.cp.max_points_per_centroid = 6, 1, 40
         if lists > 64:
-            faiss.downcast_index(inverted.quantizer).pq.cp.min_points_per_centroid = 1
+            cast(faiss.IndexPQFastScan, faiss.downcast_index(inverted.quantizer)).pq.cp.min_points_per_centroid = 1
         vectors.train(points)
         sketches = np.zeros((0, SKETCH_BYTES), np.uint8)
         empty = (np.zeros((0, 2, 3), np.float16), np.zeros(0, np.int64), sketches, np.zeros((0, 2), np.int64))

@@ -70,7 +70,7 @@ def _ray_ends(logs: Floats, core: Array) -> tuple[Floats, Floats]:
     usual, lasting = _quantile(steps, 0.5), _quantile(np.linalg.norm(steps, axis=3), 0.25)
     change = _quantile(np.linalg.norm(steps - usual, axis=3), 0.6)
     texture = cv2.dilate(np.linalg.norm(usual, axis=2), np.ones((1, 5)))  # sharp print differs with focus and slant
-    in_core = cv2.remap(core.view(np.uint8), *points.astype(np.float32).transpose(2, 0, 1), cv2.INTER_NEAREST) > 0
+    in_core = _sample(core.view(np.uint8)[None], points)[0] > 0
     limit = 2.5 * np.quantile(change[in_core], 0.25) + 0.01 + 0.25 * texture
     outside = ((points < 0) | (points > size - 1)).any(axis=2) | np.isnan(lasting)
     changing = cv2.erode(((change > limit) & ~in_core).view(np.uint8), np.ones((1, 3))) > 0
@@ -85,7 +85,7 @@ def _ray_ends(logs: Floats, core: Array) -> tuple[Floats, Floats]:
 
 def _four_sides(ends: Floats, centre: Floats, core: Floats) -> Floats | None:
     """The quadrilateral around the (n, 2) core that most ray ends lie on."""
-    rng, left, lines = np.random.default_rng(0), ends - centre, []
+    rng, left, lines = np.random.default_rng(0), ends - centre, list[list[float]]()
     for _ in range(4):
         if len(left) < 8:
             return None

@@ -37,7 +37,7 @@ def _tile(catalog: Catalog, face: Face) -> Image:
 
 def write_contact_sheets(catalog: Catalog) -> list[Path]:
     """`outlines-1.jpg` and on, in the catalog's folder, of every face that is not a plain crop."""
-    faces, paths = [face for face in catalog.faces if face.outline.source != "cropped"], []
+    faces, paths = [face for face in catalog.faces if face.outline.source != "cropped"], list[Path]()
     for start in range(0, len(faces), PER_SHEET):
         tiles = [_tile(catalog, face) for face in faces[start : start + PER_SHEET]]
         columns = min(len(tiles), COLUMNS)

@@ -23,7 +23,7 @@ def match_guess(
     """
     scale = SIDE_PX / max(template.bgra.shape[:2])
     width, height = (16 * max(round(scale * side / 16), 1) for side in template.bgra.shape[1::-1])
-    photo = cv2.copyMakeBorder(template.resized((width, height))[..., :3], *[MARGIN_PX] * 4, cv2.BORDER_REPLICATE)
+    photo = np.pad(template.resized((width, height))[..., :3], [(MARGIN_PX, MARGIN_PX)] * 2 + [(0, 0)], "edge")
     face_from_photo = face_from_image(width, height) @ [[1, 0, -MARGIN_PX], [0, 1, -MARGIN_PX], [0, 0, 1]]
     middle = (np.array(photo.shape[1::-1]) - 1) / 2
     centre, *tips = project(frame_from_face @ face_from_photo, middle + np.eye(3, 2, -1))

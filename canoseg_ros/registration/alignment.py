@@ -159,17 +159,17 @@ def align(
             for k in range(VALUES):
                 length, product = length + values[k] * values[k], product + values[k] * patterns[cell, 0, k]
                 pull_x, pull_y = pull_x + values[k] * patterns[cell, 1, k], pull_y + values[k] * patterns[cell, 2, k]
-            own_ramps = seen_ramps = shared_ramps = 0.0
+            own_ramps = seen_ramps = shared_ramps = np.float32(0)
             for c in range(3):
                 mean, ramp_x, ramp_y = _moments(values, c * LANES)
                 own_x, own_y = facts[cell, RAMPS + 2 * c], facts[cell, RAMPS + 2 * c + 1]
                 seen[cell, SEEN_COLOUR + c], length = mean, length - np.float32(AREA) * mean * mean
                 own_ramps, seen_ramps = own_ramps + own_x**2 + own_y**2, seen_ramps + ramp_x**2 + ramp_y**2
                 shared_ramps += own_x * ramp_x + own_y * ramp_y
-            length = max(length, np.float32(0))
+            length = abs(length)  # rounding can take it below zero
             unit = 1 / np.sqrt(length + NOISE)
             seen[cell, DETAIL] = (product - shared_ramps) / np.sqrt(
-                (1.01 - own_ramps) * (max(length - seen_ramps, 0) + NOISE)
+                (1.01 - own_ramps) * (abs(length - seen_ramps) + NOISE)
             )
             correlation = product * unit
             seen[cell, CORRELATION], seen[cell, IN_FRAME] = correlation, 1

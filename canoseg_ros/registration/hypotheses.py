@@ -145,8 +145,11 @@ def propose(matches: Matches, loosely_cropped: Array) -> tuple[Array, Floats, Fl
         return matches.face, np.zeros((0, 3, 3)), np.zeros(0)
     cuts = np.searchsorted(matches.face, matches.face[:: len(matches.face) // (2 * WORKERS) + 1])
     bounds = np.unique([*cuts, len(matches.face)])
-    parts = each(
-        lambda k: _grow(*vars(matches[bounds[k] : bounds[k + 1]]).values(), loosely_cropped), range(len(bounds) - 1)
-    )
+
+    def grow(k: int) -> tuple[Array, Floats, Floats]:
+        part = matches[bounds[k] : bounds[k + 1]]
+        return _grow(part.face, part.weight, part.spot, part.in_face, part.in_frame, loosely_cropped)
+
+    parts = each(grow, range(len(bounds) - 1))
     faces, affines, votes = map(np.concatenate, zip(*parts, strict=True))
     return faces, affines, votes

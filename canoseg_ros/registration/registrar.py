@@ -67,7 +67,6 @@ class Registrar:
         search = Search(Pyramid(flat.bgr), self.catalog)
         if not self.settings.track or self._tracker.follow(frame, search, min_score):
             search.run(expected, self._matcher)
-        self.candidates = search.candidates
         contests = [decide(flat, self.catalog, c) for c in settle(search.candidates, frame.shape, min_score)]
         return search, [contest for contest in contests if contest.winner.score >= min_score]
 

@@ -55,7 +55,7 @@ class Claims:
         elif may_stand:
             self.contests.append(Contest(candidate))
             columns = np.count_nonzero(candidate.cells[:, 1] == candidate.cells[0, 1])
-            grid = candidate.agreement.reshape(-1, columns).astype(np.float32)
+            grid: Floats = candidate.agreement.reshape(-1, columns).astype(np.float32)
             grid = cv2.morphologyEx(grid, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
             homography = self._map_from_frame @ candidate.frame_from_face @ face_from_image(*grid.shape[::-1])
             shown = cv2.warpPerspective(grid, homography, self.owner.shape[::-1], flags=cv2.INTER_NEAREST) > 0.25

@@ -68,7 +68,7 @@ class Sighting:
                 a, b, c = surface.tolist()
                 plane_m = 1 / np.maximum(a * pixels[..., 0] + b * pixels[..., 1] + c, 1e-3)
                 add_depth(cues, (plane_m - depth_m) / tolerance_m(plane_m), depth_m > 0)
-        return cls(frame_from_face, partial, np.count_nonzero(photo[..., 3] > 127), cues, possible, surface)
+        return cls(frame_from_face, partial, int(np.count_nonzero(photo[..., 3] > 127)), cues, possible, surface)
 
     def lift(self, frame: Frame, logits: Floats) -> Floats:
         """Frame-sized logits, over the face."""
@@ -93,7 +93,7 @@ class Sighting:
         left, top = np.floor(outline.min(axis=0) - 1).clip(0, (width - 1, height - 1)).astype(int).tolist()
         right, bottom = np.ceil(outline.max(axis=0) + 2).clip((left + 1, top + 1), (width, height)).astype(int).tolist()
         grid_from_frame = image_from_face(SIDE, SIDE) @ np.linalg.inv(self.frame_from_face)
-        inside = np.ones((SIDE, SIDE), np.uint8)
+        inside: Array = np.ones((SIDE, SIDE), np.uint8)
         if camera and camera.distorted:
             places = cv2.perspectiveTransform(camera.undistorted_from_raw[top:bottom, left:right], grid_from_frame)
             crop = cv2.remap(logits, places[..., 0], places[..., 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)

@@ -79,7 +79,7 @@ class _Sheet:
         rng, (width, height) = self.rng, self.image.size
         tint = tuple(round(0.8 * a + 0.2 * b) for a, b in zip(self.brand.ground, self.brand.lettering, strict=True))
         style, centre = rng.integers(3), rng.uniform(0.3, 0.7, 2) * (width, height)
-        for angle in np.arange(0, 360, 24) if style == 0 else ():
+        for angle in range(0, 360, 24) if style == 0 else ():
             self.pen.pieslice([*(centre - width - height), *(centre + width + height)], angle, angle + 11, tint)
         for spot in rng.random((30 * int(style == 1), 2)) * (width, height):
             radius = rng.uniform(0.01, 0.04) * width

@@ -91,7 +91,11 @@ def render(panels: Sequence[Panel], camera: Camera, camera_from_world: Floats, l
     lamp_from_world = looking_at(lamp, np.zeros(3))
     nearest_m = rasterise(panels, lamp_camera, lamp_from_world).depth_m
     u, v, z = cv2.split(cv2.transform(points + 0.004 * normals, lamp_camera.matrix @ lamp_from_world[:3]))
-    lit = z < cv2.remap(nearest_m, u / z, v / z, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE) + 0.002
+    lit = (
+        z
+        < cv2.remap(nearest_m, cv2.divide(u, z), cv2.divide(v, z), cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
+        + 0.002
+    )
     blur = camera.width // 160 * 2 + 1
     light = cv2.blur(cv2.blur(lit.astype(np.float32), (blur, blur)), (blur, blur))
     height = np.maximum(points[..., 2], -0.05)

@@ -100,7 +100,8 @@ def drop(rng: np.random.Generator, sizes_m: list[Floats], tries: int = 40) -> li
             centre = rng.uniform(-0.5, 0.5, 2) * (TOTE_M[:2] - abs(turn(z=yaw)[:2, :2]) @ size_m[:2] - 0.01)
             footprint = ((1000 * centre).tolist(), (1000 * size_m[:2]).tolist(), float(np.degrees(yaw)))
             under = [(top, other) for other, top in lying if cv2.rotatedRectangleIntersection(footprint, other)[0]]
-            spots.append((*max(under, default=(0.0, footprint), key=lambda item: item[0]), centre, yaw, footprint))
+            rest_m, support = max(under, default=(0.0, footprint), key=lambda item: item[0])
+            spots.append((rest_m, support, centre, yaw, footprint))
         rest_m, support, centre, yaw, footprint = min(spots, key=lambda spot: spot[0])
         away = centre - np.array(support[0]) / 1000  # a box leans over the edge of its support
         lean = turn(-1.6 * away[1], 1.6 * away[0]) @ turn(z=yaw) @ turn(y=np.pi * (rng.random() < 0.25))

@@ -14,7 +14,7 @@ PHOTOS = (
 )  # fmt: skip
 
 
-def _photos() -> list[Image]:
+def load_photos() -> list[Image]:
     photos = [getattr(skimage.data, name)() for name in PHOTOS]
     return [np.dstack([photo] * 3) if photo.ndim == 2 else photo for photo in photos]
 
@@ -53,7 +53,7 @@ def _grain(rng: np.random.Generator, size: tuple[int, int]) -> Image:
 
 def make_prints(rng: np.random.Generator, count: int) -> list[Image]:
     """Packaging, photos, collages and plain surfaces, in the shapes of boxes' faces."""
-    photos, prints = _photos(), []
+    photos, prints = load_photos(), []
     for kind in rng.choice(4, count, p=(0.5, 0.2, 0.2, 0.1)):
         size = (int(one_of(rng, [rng.integers(230, 360), rng.integers(100, 360)])), 400)
         if kind == 0:

@@ -47,7 +47,7 @@ def _example(rng: np.random.Generator, prints: list[Image]) -> tuple[Floats, Flo
     source = one_of(rng, prints)
     photo = cv2.resize(source, SHAPE, interpolation=cv2.INTER_AREA)
     slack = one_of(rng, [0.2, 0.2, 0.8])  # of the registration
-    seen = _shifted(photo, rng.normal(0, slack, 2), rng.normal(0, slack / SIDE, (2, 2))).astype(np.float32)
+    seen: Floats = _shifted(photo, rng.normal(0, slack, 2), rng.normal(0, slack / SIDE, (2, 2))).astype(np.float32)
     if rng.random() < 0.15:  # a reprint or a sticker is still the face
         (left, top), (width, height) = rng.integers(5, 38, 2), rng.integers(6, 22, 2)
         seen[top : top + height, left : left + width] = random_crop(rng, one_of(rng, prints), (width, height))
