@@ -45,7 +45,7 @@ class Closeup:
         if not (ring.any() and mask.pixels.any()):
             return None
         distinct, theirs = (1 - (each[inner.ravel()] @ each[ring.ravel()].T).max(1).mean() for each in (cells, others))
-        if distinct < 0.5 * theirs:  # The object is in the other crop, and this is the gap that it leaves.
+        if distinct < min(0.7 * theirs, 0.25):  # The object is in the other crop, and this is the gap that it leaves.
             return None
         added, support = suspect.kind == "added", window.of_map(match.support)
         near, anywhere = match.novelty, match.novelty_anywhere

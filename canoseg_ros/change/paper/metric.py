@@ -9,7 +9,7 @@ from canoseg_ros.arrays import Array, Floats
 from canoseg_ros.change.paper.patches import Patches
 
 MARGIN = 0.5
-STEPS, CLASSES_PER_STEP, PATCHES_PER_CLASS = 300, 8, 6
+STEPS, CLASSES_PER_STEP, PATCHES_PER_CLASS = 200, 8, 6
 DRAWS = 4  # of random companions for each patch that is judged
 
 
