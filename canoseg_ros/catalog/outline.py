@@ -11,6 +11,7 @@ from canoseg_ros.geometry import area_of, face_from_image, project, quad_from_fa
 
 Points = tuple[tuple[float, float], ...]
 Source = Literal["cropped", "background", "learned", "unknown"]
+OFF_GROUND = 18  # grey levels from a plain ground's colour
 SHAPE_TOLERANCE = 0.12  # between the proportions of a face's size and of its outline
 
 
@@ -68,6 +69,11 @@ def fit_quad(contour: Floats) -> Floats:
     return crossings[:, :2] / crossings[:, 2:] if abs(crossings[:, 2]).min() > 0.2 else corners
 
 
+def _shading(xs: Floats, ys: Floats) -> Floats:
+    """The terms of light that falls off across a table."""
+    return np.stack([np.ones_like(xs), xs, ys, xs * xs, ys * ys, xs * ys], axis=-1)
+
+
 def _on_plain_background(bgra: Array) -> Outline | None:
     """The outline of one solid thing with transparency or a single colour around it."""
     height, width = bgra.shape[:2]
@@ -78,13 +84,13 @@ def _on_plain_background(bgra: Array) -> Outline | None:
     elif studio:
         product = bgra[..., :3].min(axis=2) < 243
     else:
-        smooth = cv2.GaussianBlur(bgra[..., :3], (0, 0), 0.8).astype(np.float32)
+        smooth = cv2.GaussianBlur(bgra[..., :3], (0, 0), 0.8)
         ys, xs = np.mgrid[-1 : 1 : height * 1j, -1 : 1 : width * 1j].astype(np.float32)
-        terms, rim = np.dstack([xs**0, xs, ys, xs * xs, ys * ys, xs * ys]), np.maximum(abs(xs), abs(ys)) > 0.96
-        paper = terms @ np.linalg.lstsq(terms[rim], smooth[rim], rcond=None)[0]  # light falls off across a table
-        product = abs(smooth - paper).max(axis=2) > 18
-        if product[rim].mean() > 0.02:
+        rim = np.maximum(abs(xs), abs(ys)) > 0.96
+        paper = np.linalg.lstsq(_shading(xs[rim], ys[rim]), smooth[rim].astype(np.float32), rcond=None)[0]
+        if np.mean(abs(smooth[rim] - _shading(xs[rim], ys[rim]) @ paper).max(axis=1) > OFF_GROUND) > 0.02:
             return None
+        product = abs(smooth - _shading(xs, ys) @ paper).max(axis=2) > OFF_GROUND
     # Twice the size, so that the contour runs along the pixels' edges and not through their centres.
     solid = cv2.morphologyEx(product.astype(np.uint8), cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
     contours = cv2.findContours(

@@ -63,7 +63,10 @@ def from_size(
 ) -> Placement | None:
     points, pixels = _on_face(anchors, size_m), project(frame_from_face, anchors)
     # SQPnP finds the global minimum, also head-on, where the closed forms for planes are singular.
-    found, turn, position = cv2.solvePnP(points, pixels, camera.matrix, np.zeros(5), flags=cv2.SOLVEPNP_SQPNP)
+    try:
+        found, turn, position = cv2.solvePnP(points, pixels, camera.matrix, np.zeros(5), flags=cv2.SOLVEPNP_SQPNP)
+    except cv2.error:  # the face subtends too small an angle
+        return None
     if not found or not np.isfinite([turn, position]).all():
         return None
     return Placement(cv2.Rodrigues(turn)[0], position.ravel(), size_m)
@@ -72,7 +75,7 @@ def from_size(
 def from_depth(camera: Camera, frame_from_face: Floats, anchors: Floats, surface: Floats) -> Placement | None:
     pixels = project(frame_from_face, anchors)
     nearness = pixels @ surface[:2] + surface[2]
-    if nearness.min() <= 0:
+    if not 0 < nearness.max() < 10 * nearness.min():  # also refuses NaN
         return None
     terms = np.column_stack([anchors - 0.5, np.ones(len(anchors))])
     across, down, centre = np.linalg.solve(terms.T @ terms, terms.T @ (camera.rays(pixels) / nearness[:, None]))

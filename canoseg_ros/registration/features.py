@@ -63,12 +63,13 @@ def frame_features(pyramid: Pyramid, level: int, where: Array | None = None) -> 
 
 def print_features(bgra: Array, zoom: float = 1.0) -> Features:
     """The features of a rectified print from all VIEWS. `zoom` makes the views larger, if the print has the pixels."""
-    parts, native = [], bgra.shape[0] * bgra.shape[1]
+    parts, sources, native = [], {}, bgra.shape[0] * bgra.shape[1]
     for tilt, degrees, area in VIEWS:
         scale = 2 * min(zoom * np.sqrt(area * tilt / native), 1)  # drawn at twice the size, against aliasing
-        source = cv2.resize(
-            bgra, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC
-        )
+        if scale not in sources:
+            how = cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC
+            sources[scale] = cv2.resize(bgra, None, fx=scale, fy=scale, interpolation=how)
+        source = sources[scale]
         direction = np.array([np.cos(np.radians(degrees)), np.sin(np.radians(degrees))])
         view_from_source = np.eye(3)
         view_from_source[:2, :2] -= (1 - 1 / tilt) * np.outer(direction, direction)

@@ -21,7 +21,6 @@ from canoseg_ros.registration.verification import Candidate, verify
 COARSE_GUESSES, FINE_GUESSES = 40, 200
 SECOND_CHANCES = 4
 LOOSE_GUESSES = 8
-FEWEST_KEYPOINTS = 12
 STRONG_VOTES = 12.0  # the coarse round takes all guesses with these, for frames that show many faces
 SURE_SCORE = 0.8  # what such a face shows is not searched again
 RIVAL_SHARE = 0.5  # of a guess's evidence, that another face needs on the same pixels to be verified beside it
@@ -141,21 +140,21 @@ class Search:
         return found
 
     def keypoints_of(self, candidate: Candidate) -> Floats:
-        """(2, n, 2): the matches that a candidate agrees with, in face coordinates and in the frame.
+        """(2, n, 2) in face coordinates and in the frame: a pairwise matcher's points, if it gave any for the face.
 
-        A tracked or plain face has too few of those, and gets the centres of the cells that matched.
+        Else the centres of the cells that matched, after the searched matches that agree with them.
         """
-        number = self.catalog.index.numbers[candidate.face.names]
+        number, homography = self.catalog.index.numbers[candidate.face.names], candidate.frame_from_face
         for face, points in self._paired:
-            if face == number and np.median(abs(project(candidate.frame_from_face, points[0]) - points[1])) < 3:
+            if face == number and np.median(abs(project(homography, points[0]) - points[1])) < 3:
                 return points
-        for matches in reversed(self._rounds):  # the last round that had the face in play
-            own = matches.of(number)
-            in_face, in_frame = own.in_face[:, :, 2].astype(float), own.in_frame[:, :, 2].astype(float)
-            error_px = np.hypot(*(project(candidate.frame_from_face, in_face) - in_frame).T)
-            agreeing = np.flatnonzero(error_px < 1.5 * np.hypot(*own.in_frame[:, :, 0].T))
-            agreeing = agreeing[np.unique(own.spot[agreeing], return_index=True)[1]]
-            if len(agreeing) >= FEWEST_KEYPOINTS:
-                return np.stack([in_face[agreeing], in_frame[agreeing]])
         cells = candidate.cells[candidate.agreement > 0.5 * candidate.agreement.max()].astype(float)
-        return np.stack([cells, project(candidate.frame_from_face, cells)])
+        parts = [np.stack([cells, project(homography, cells)])]
+        for matches in self._rounds:
+            own = matches.of(number)
+            points = np.array([own.in_face[:, :, 2], own.in_frame[:, :, 2]], float)
+            error_px = np.hypot(*(project(homography, points[0]) - points[1]).T)
+            agreeing = np.flatnonzero(error_px < 1.5 * np.hypot(*own.in_frame[:, :, 0].T))
+            if len(agreeing):
+                parts[:-1] = [points[:, agreeing[np.unique(own.spot[agreeing], return_index=True)[1]]]]
+        return np.concatenate(parts, axis=1)
