@@ -3,9 +3,12 @@
 detectron2's own loaders run whatever code a config or a checkpoint holds, so both are read here.
 """
 
+import importlib.util
 import pickle
+import sys
 from functools import cache
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -64,19 +67,32 @@ def read_weights(path: Path) -> dict[str, torch.Tensor]:
     return {name: torch.as_tensor(value) for name, value in stored.get("model", stored).items()}
 
 
+def deeplab_module(name: str) -> ModuleType:
+    """Part of Panoptic-DeepLab, without the package's __init__: that needs panopticapi, but only to read data sets."""
+    package = "detectron2.projects.panoptic_deeplab"
+    spec = None if package in sys.modules else importlib.util.find_spec(package)
+    if spec:
+        sys.modules[package] = importlib.util.module_from_spec(spec)
+    try:
+        return importlib.import_module(f"{package}.{name}")
+    finally:
+        if spec:
+            del sys.modules[package]
+
+
 class Detectron2:
     def __init__(self, config: Path, weights: Path, device: torch.device) -> None:
         from detectron2.config import CfgNode, get_cfg
         from detectron2.data import MetadataCatalog
         from detectron2.engine import DefaultPredictor
-        from detectron2.projects.panoptic_deeplab import add_panoptic_deeplab_config
 
         layers, settings = read_config(config), get_cfg()
         architecture = next((a for each in layers[::-1] if (a := each.get("MODEL", {}).get("META_ARCHITECTURE"))), None)
         if architecture not in ARCHITECTURES:
             raise ValueError(f"its META_ARCHITECTURE is {architecture}, not {' or '.join(ARCHITECTURES)}")
         if architecture == "PanopticDeepLab":
-            add_panoptic_deeplab_config(settings)
+            deeplab_module("panoptic_seg")  # registers the architecture
+            deeplab_module("config").add_panoptic_deeplab_config(settings)
         for layer in layers:
             settings.merge_from_other_cfg(CfgNode(layer))
         settings.MODEL.WEIGHTS, settings.MODEL.DEVICE = "", str(device)
