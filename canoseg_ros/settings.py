@@ -36,6 +36,9 @@ class RegistrationSettings(Settings):
 
     min_score: float = setting(0.5, "Faces that score lower are not reported.", (0.0, 1.0))
     track: bool = setting(False, "Follow faces from frame to frame, so that ids stay with their copy.")
+    search_megapixels: float = setting(
+        0.55, "Larger frames are searched shrunk to at most this. More finds smaller faces, slower.", (0.05, 35.0)
+    )
     matcher: str = setting(
         "index",
         "A pairwise matcher to run on the index's shortlist. Check the licence of its weights.",
@@ -80,4 +83,4 @@ class PaperSettings(Settings):
     summed_norms: bool = setting(False, "Paper method: the regulariser's norms are sums over pixels, not means.")
     learning_rate: float = setting(1.0, "Paper method: SGD's learning rate.", (0.0, 100.0))
     batch_size: int = setting(16, "Paper method: pairs per step.", (1, 4096))
-    width: int = setting(16, "Paper method: channels of the first layer; 64 is about the paper's size.", (4, 256))
+    width: int = setting(16, "Paper method: channels of the first layer; 58 is about the paper's size.", (4, 256))

@@ -14,7 +14,6 @@ from canoseg_ros.registration.pyramid import Pyramid, image_from_level
 # Each simulated view: how much it is foreshortened, in which direction, and its area in pixels at the finest level.
 VIEWS = ((1.0, 0, 150**2), *((1.9, degrees, 78**2) for degrees in range(0, 180, 30)))
 PRINT_PX_PER_KEYPOINT = 85
-FINEST_FRAME_PX = 480_000
 FAINT_FRAME_PX = 300_000  # on finer levels, the faintest peaks are noise
 
 
@@ -47,9 +46,9 @@ def _describe(image: Array, keypoints: Floats, out_from_image: Floats) -> Featur
     return Features(axes, describe(image, keypoints))
 
 
-def searched_levels(pyramid: Pyramid) -> list[int]:
+def searched_levels(pyramid: Pyramid, megapixels: float) -> list[int]:
     """The levels that a frame's keypoints come from, finest first."""
-    return [k for k, image in enumerate(pyramid.levels) if 24**2 <= image.size // 4 <= FINEST_FRAME_PX]
+    return [k for k, image in enumerate(pyramid.levels) if 24**2 <= image.size // 4 <= 1e6 * megapixels]
 
 
 def frame_features(pyramid: Pyramid, level: int, where: Array | None = None) -> Features:

@@ -66,7 +66,7 @@ class Registrar:
         flat, min_score = frame.undistorted, self.settings.min_score
         search = Search(Pyramid(flat.bgr), self.catalog)
         if not self.settings.track or self._tracker.follow(frame, search, min_score):
-            search.run(expected, self._matcher)
+            search.run(self.settings.search_megapixels, expected, self._matcher)
         contests = [decide(flat, self.catalog, c) for c in settle(search.candidates, frame.shape, min_score)]
         return search, [contest for contest in contests if contest.winner.score >= min_score]
 

@@ -18,7 +18,7 @@ from canoseg_ros.registration.screening import screen
 from canoseg_ros.registration.uncropped import verify_part
 from canoseg_ros.registration.verification import Candidate, verify
 
-COARSE_GUESSES, FINE_GUESSES = 40, 200
+COARSE_GUESSES, FINE_GUESSES = 40, 200  # the fine ones are for a megapixel
 SECOND_CHANCES = 4
 LOOSE_GUESSES = 8
 STRONG_VOTES = 12.0  # the coarse round takes all guesses with these, for frames that show many faces
@@ -58,14 +58,14 @@ class Search:
         self._explained = Claims(pyramid.levels[0].shape[:2])
         self._settled = 0  # candidates that `_explained` has seen
 
-    def run(self, expected: Collection[str] = (), matcher: Matcher | None = None) -> None:
+    def run(self, megapixels: float, expected: Collection[str], matcher: Matcher | None) -> None:
         """Coarse features find the plain cases. Fine ones are then spent only where nothing is explained.
 
         Guesses of expected objects go first. Others are still tried, so that a look-alike keeps its own name.
         """
-        index, levels = self.catalog.index, searched_levels(self.pyramid)
+        index, levels = self.catalog.index, searched_levels(self.pyramid, megapixels)
         wanted = [index.numbers[face.names] for name in expected for face in self.catalog.by_object.get(name, ())]
-        size = min(np.sqrt(self.pyramid.levels[0].size / 4 / (1280 * 720)), 1)
+        size = np.sqrt(min(self.pyramid.levels[0].size / 4e6, 2 * megapixels))
         for part, most in ((levels[2:], COARSE_GUESSES), (levels[:2], round(size * FINE_GUESSES))):
             faces, homographies, votes = self._guess(part)
             ranked = _by_merit(faces, votes * (1 + 2 * np.isin(faces, wanted)))
