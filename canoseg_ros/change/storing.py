@@ -99,7 +99,7 @@ def _checked(name: str, bgr: Image) -> Image:
 
 def _instances_of(view: View, earlier: Sequence[View], known: list[Instance], source: InstanceSource | None) -> Array:
     """A view's instance map. Without a source, it holds only what the earlier views show too."""
-    sighted = np.zeros(view.features.shape[:2], np.uint16)
+    sighted: Array = np.zeros(view.features.shape[:2], np.uint16)
     if earlier:
         match = Matcher([(other.image, other.features) for other in earlier]).match(view.image, view.features)
         carried = carry(match, [(other.instances, other.features.shape) for other in earlier])

@@ -27,7 +27,7 @@ from detectron2.utils.events import EventStorage
 
 # The tote plays a COCO thing, and the bench around it COCO stuff.
 THING, STUFF = "dining table", "floor-wood"
-WIDTH, HEIGHT = 160, 96
+WIDTH, HEIGHT = 160, 100
 INPUT = {"MIN_SIZE_TEST": HEIGHT, "MAX_SIZE_TEST": WIDTH}
 RESNET = {"DEPTH": 50, "STEM_OUT_CHANNELS": 8, "RES2_OUT_CHANNELS": 8, "WIDTH_PER_GROUP": 4}
 RESNET |= {"NORM": "BN", "OUT_FEATURES": ["res2", "res3", "res4", "res5"]}
@@ -57,8 +57,13 @@ CONFIGS = {
             "BACKBONE": {"NAME": "build_resnet_deeplab_backbone", "FREEZE_AT": 0},
             "PIXEL_STD": [58.0, 58.0, 58.0],
             "RESNETS": RESNET,
-            "SEM_SEG_HEAD": {"NAME": "PanopticDeepLabSemSegHead", "NUM_CLASSES": 133, **DECODER},
-            "INS_EMBED_HEAD": {**DECODER, "CENTER_LOSS_WEIGHT": 20.0},
+            "SEM_SEG_HEAD": {
+                "NAME": "PanopticDeepLabSemSegHead",
+                "NUM_CLASSES": 133,
+                "LOSS_TOP_K": 1.0,
+                **DECODER,
+            },
+            "INS_EMBED_HEAD": {**DECODER, "CENTER_LOSS_WEIGHT": 20.0, "OFFSET_LOSS_WEIGHT": 0.001},
             "PANOPTIC_DEEPLAB": {"SIZE_DIVISIBILITY": 32, "TOP_K_INSTANCE": 2, "NMS_KERNEL": 41},
         },
     },
@@ -98,7 +103,7 @@ def models(request, tote, tmp_path_factory):
     model, classes = build_model(settings).train(), MetadataCatalog.get(settings.DATASETS.TRAIN[0])
     views = zip(tote.views, EARLIER_EYES, strict=True)
     batch = [example(request.param, classes, frame.bgr, tote_mask(tote, eye)) for (_, frame), eye in views]
-    optimiser = torch.optim.Adam(model.parameters(), 5e-3)
+    optimiser = torch.optim.Adam(model.parameters(), {"fpn": 5e-3, "deeplab": 2e-2}[request.param])
     with EventStorage():
         for _ in range(100):
             optimiser.zero_grad()
