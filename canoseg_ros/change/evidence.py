@@ -33,5 +33,5 @@ class Evidence:
         # Something large among few matches is more likely a part of the place that T1 did not face.
         too_large = 0.15 * max(math.log(self.area / (self.support + 0.3)) - 1.2, 0)
         # From a new viewpoint things also vanish behind others, or past the border.
-        hidden = 0.3 + 0.5 * self.border if kind == "removed" else 0
+        hidden = 0.32 + 0.5 * self.border if kind == "removed" else 0
         return 0.5 + 0.5 * math.tanh((strange + solid + covered - too_large - hidden - ENOUGH) / (2 * SOFTNESS))
