@@ -1,7 +1,7 @@
 """One searchable index over the features of all faces."""
 
 from collections.abc import Callable, Sequence
-from typing import cast
+from typing import Any
 
 import faiss
 import numpy as np
@@ -16,6 +16,8 @@ from canoseg_ros.registration.hypotheses import Matches
 from canoseg_ros.registration.template import SKETCH_BYTES
 from canoseg_ros.storage import Draft, Snapshot
 
+LIST_LENGTH = 700  # features per list, in large catalogs
+MANY_LISTS = 6000
 NEIGHBOURS = 5
 FARTHEST = 0.75  # squared distance between the descriptors of a match
 TABLES = ("axes", "counts", "sketches", "grids")
@@ -33,30 +35,31 @@ class Index:
     def __init__(self, vectors: faiss.Index, ids: list[str], tables: dict[str, Array]) -> None:
         self._vectors, self.ids = vectors, ids
         lists = faiss.extract_index_ivf(vectors)
-        lists.nprobe = 4 if lists.nlist < 2000 else 6
+        lists.nprobe = 4 if lists.nlist < 2000 else 8
+        if lists.nlist >= MANY_LISTS:
+            faiss.extract_index_ivf(lists.quantizer).nprobe = 12
         self._axes, self._counts, self.sketches, self.grids = (tables[name] for name in TABLES)
         self.faces: list[Face | None] = []
 
     @classmethod
     def trained(cls, read: Reader, faces: Sequence[Face]) -> "Index":
         """An empty index whose lists suit these faces."""
-        rng = np.random.default_rng(0)
+        rng, sample, features = np.random.default_rng(0), [], 0.0
         drawn = [faces[k] for k in rng.permutation(len(faces))[:1500]]
-        sample, total = [], 0
         for face in drawn:
             own = _load(read, face)["vectors"]
-            total += len(own)
-            sample.append(rng.permutation(own)[: max(150, 30_000 // len(drawn))])
+            features += len(own) * len(faces) / len(drawn)
+            sample.append(rng.permutation(own)[: max(270, 30_000 // len(drawn))])
         points = np.concatenate(sample)
-        lists = int(np.clip(1.5 * np.sqrt(total * len(faces) / len(drawn)), 1, len(points) // 16 + 1))
-        points = np.resize(points, (max(len(points), 1024), LENGTH))  # the codebooks want this many
-        # Many lists are themselves searched by their codes.
-        vectors = faiss.index_factory(LENGTH, f"IVF{lists}{'(PQ32x4fs)' if lists > 64 else ''},PQ32x4fs")
-        inverted = faiss.extract_index_ivf(vectors)
-        inverted.cp.niter, inverted.cp.min_points_per_centroid, inverted.cp.max_points_per_centroid = 6, 1, 40
-        if lists > 64:
-            cast(faiss.IndexPQFastScan, faiss.downcast_index(inverted.quantizer)).pq.cp.min_points_per_centroid = 1
-        vectors.train(points)
+        lists = int(min(max(1.5 * np.sqrt(features), features / LIST_LENGTH), len(points) / 16 + 1))
+        # Many lists are themselves searched by their codes, and very many through lists of lists.
+        coarse = "" if lists < 64 else "(PQ32x4fs)" if lists < MANY_LISTS else "(IVF128,PQ32x4fs)"
+        vectors = faiss.index_factory(LENGTH, f"IVF{lists}{coarse},PQ32x4fs")
+        inverted: Any = faiss.downcast_index(vectors)
+        inverted.cp.niter, inverted.cp.min_points_per_centroid, inverted.cp.max_points_per_centroid = 5, 1, 40
+        if coarse:
+            faiss.downcast_index(inverted.quantizer).pq.cp.min_points_per_centroid = 1  # type: ignore[attr-defined]
+        vectors.train(np.resize(points, (max(len(points), 1024), LENGTH)))  # the codebooks want this many
         sketches = np.zeros((0, SKETCH_BYTES), np.uint8)
         empty = (np.zeros((0, 2, 3), np.float16), np.zeros(0, np.int64), sketches, np.zeros((0, 2), np.int64))
         return cls(vectors, [], dict(zip(TABLES, empty, strict=True)))

@@ -40,20 +40,22 @@ class RegionNet(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
 
-        def layer(kind: type[nn.Conv2d | nn.ConvTranspose2d], before: int, after: int, stride: int = 2) -> nn.Module:
-            convolution = kind(before, after, 2 + stride, stride, 1, bias=False)
+        def layer(
+            kind: type[nn.Conv2d | nn.ConvTranspose2d], before: int, after: int, stride: int, gap: int = 1
+        ) -> nn.Module:
+            convolution = kind(before, after, 2 + stride, stride, gap, dilation=gap, bias=False)
             return nn.Sequential(convolution, nn.BatchNorm2d(after), nn.ReLU(True))
 
-        a, b, c, d = (width * k for k in (1, 2, 4, 8))
-        self.first = layer(nn.Conv2d, 3, a)
+        a, b, c, down, up = width, 2 * width, 4 * width, nn.Conv2d, nn.ConvTranspose2d
+        self.first = layer(down, 3, a, 2)
         self.encoder = nn.Sequential(
-            nn.MaxPool2d(2), layer(nn.Conv2d, a, b, 1), layer(nn.Conv2d, b, c), layer(nn.Conv2d, c, d)
+            nn.MaxPool2d(2), layer(down, a, b, 1), layer(down, b, c, 2), layer(down, c, c, 1, 2)
         )
         self.decoder = nn.Sequential(
-            layer(nn.ConvTranspose2d, d, c, 1),
-            layer(nn.ConvTranspose2d, c, b),
-            layer(nn.ConvTranspose2d, b, b),
-            layer(nn.ConvTranspose2d, b, a // 2),
+            layer(up, c, c, 1),
+            layer(up, c, b, 2),
+            layer(up, b, b, 1),
+            layer(up, b, a // 2, 2),
             nn.Conv2d(a // 2, 1, 1),
             nn.Upsample(scale_factor=2, mode="bilinear"),
         )

@@ -67,6 +67,8 @@ class Registrar:
         search = Search(Pyramid(flat.bgr), self.catalog)
         if not self.settings.track or self._tracker.follow(frame, search, min_score):
             search.run(self.settings.search_megapixels, expected, self._matcher)
+            if flat.camera:
+                search.look_around(flat.camera)
         contests = [decide(flat, self.catalog, c) for c in settle(search.candidates, frame.shape, min_score)]
         return search, [contest for contest in contests if contest.winner.score >= min_score]
 

@@ -15,6 +15,7 @@ from canoseg_ros.registration.alignment import (
     XX,
     XY,
     YY,
+    V,
 )
 
 EVEN_ODDS = 0.6  # the evidence that scores 0.5
@@ -115,3 +116,20 @@ def spread_factor(facts: Floats, seen: Floats, agreement: Floats, least_share: f
     weights = facts[:, COVER] * facts[:, CONTRAST] / (facts[:, CONTRAST] + 3) * seen[:, IN_FRAME]
     share = float(weights @ agreement) ** 2 / (float(weights.sum() * (weights @ agreement**2)) + 1e-9)
     return min(max((share - least_share) / 0.15, 0.2), 1) ** 2
+
+
+def contradicted_share(facts: Floats, seen: Floats) -> float:
+    """The share of the print where the frame shows other print, with matching cells on all four sides.
+
+    What hides a face comes from outside it, so this marks another title or variety of the same series.
+    """
+    shape = (-1, np.count_nonzero(facts[:, V] == facts[0, V]))
+    weights = facts[:, COVER] * facts[:, CONTRAST] / (facts[:, CONTRAST] + 8) * seen[:, IN_FRAME]
+    matching = ((seen[:, DETAIL] > 0.6) & (weights > 0.2)).reshape(shape)
+    enclosed = ~matching
+    for axis in (0, 1):
+        before = matching.cumsum(axis)
+        enclosed &= (before > 0) & (before < matching.sum(axis, keepdims=True))
+    gain = np.median((seen[:, SEEN_CONTRAST] / (facts[:, CONTRAST] + 1))[matching.ravel()]) if enclosed.any() else 1
+    other = enclosed.ravel() & (seen[:, DETAIL] < 0.35) & (seen[:, SEEN_CONTRAST] > 0.5 * gain * facts[:, CONTRAST])
+    return float(weights[other].sum() / (weights.sum() + 1))

@@ -6,12 +6,14 @@ import numpy as np
 
 from canoseg_ros.arrays import Array, Floats
 from canoseg_ros.catalog.catalog import Catalog
-from canoseg_ros.geometry import UNIT_SQUARE, project
+from canoseg_ros.frames.camera import Camera
+from canoseg_ros.geometry import UNIT_SQUARE, overlap, project
 from canoseg_ros.matchers.base import Matcher
 from canoseg_ros.matchers.pairing import match_guess
 from canoseg_ros.parallel import WORKERS, each
 from canoseg_ros.registration.features import Features, frame_features, searched_levels
 from canoseg_ros.registration.hypotheses import Matches, propose
+from canoseg_ros.registration.neighbours import sides_around
 from canoseg_ros.registration.pyramid import Pyramid
 from canoseg_ros.registration.rivals import Claims, settle, strongest_first
 from canoseg_ros.registration.screening import screen
@@ -22,7 +24,7 @@ COARSE_GUESSES, FINE_GUESSES = 40, 200  # the fine ones are for a megapixel
 SECOND_CHANCES = 4
 LOOSE_GUESSES = 8
 STRONG_VOTES = 12.0  # the coarse round takes all guesses with these, for frames that show many faces
-SURE_SCORE = 0.8  # what such a face shows is not searched again
+SURE_SCORE = 0.88  # what such a face shows is not searched again
 RIVAL_SHARE = 0.5  # of a guess's evidence, that another face needs on the same pixels to be verified beside it
 
 
@@ -81,8 +83,20 @@ class Search:
         if matcher:
             self._match_pairs(matcher, *self._unexplained(faces[ranked], homographies[ranked], SECOND_CHANCES))
 
+    def look_around(self, camera: Camera) -> None:
+        """Try the other sides of the boxes that were found."""
+        index, found = self.catalog.index, strongest_first(c for c in self.candidates if c.score > 0.6)
+        firsts = [c for k, c in enumerate(found) if all(overlap(c.corners, other.corners) < 0.5 for other in found[:k])]
+        guesses = [
+            (index.numbers[face.names], guess) for c in firsts for face, guess in sides_around(c, self.catalog, camera)
+        ]
+        if guesses:
+            faces, homographies = map(np.array, zip(*sorted(guesses, key=lambda guess: guess[0]), strict=True))
+            self.screen(*self._unexplained(faces, homographies, len(faces)))
+
     def _unexplained(self, faces: Array, homographies: Floats, most: int) -> tuple[Array, Floats]:
-        free = np.flatnonzero(self._free(homographies[:, :2] @ (0.5, 0.5, 1)))[:most]
+        centres = homographies @ (0.5, 0.5, 1)
+        free = np.flatnonzero(self._free(centres[:, :2] / centres[:, 2:]))[:most]
         return faces[free], homographies[free]
 
     def _match_pairs(self, matcher: Matcher, faces: Array, homographies: Floats) -> None:

@@ -9,12 +9,14 @@ from canoseg_ros.catalog.face import Face
 from canoseg_ros.geometry import UNIT_SQUARE, area_of, project, sides_of
 from canoseg_ros.registration.alignment import CELL_PX, V, align, plausible
 from canoseg_ros.registration.pyramid import Pyramid
-from canoseg_ros.registration.scoring import score_of, spread_factor, weigh
+from canoseg_ros.registration.scoring import contradicted_share, score_of, spread_factor, weigh
 from canoseg_ros.registration.template import Template
 
 # A rung is a size of the print: about 2**rung cells.
 LOWEST_RUNG, JUDGED_RUNG, TOP_RUNG = 5, 8, 10
 LEAST_SHARE = 0.35  # of a print that must match; half of it where the outline may hold more than the face
+MOST_CONTRADICTED = 0.16  # a price label costs nothing; another title does
+SMALLEST_PX = 42**2  # a smaller face has fewer pixels than its cells, so they are not independent
 HOPELESS = 0.03  # evidence
 
 
@@ -54,9 +56,15 @@ def verify(pyramid: Pyramid, face: Face, template: Template, frame_from_face: Fl
         evidence, agreement = weigh(facts, seen)
         if evidence < HOPELESS or not plausible(frame_from_face):
             return None
-    evidence *= spread_factor(facts, seen, agreement, LEAST_SHARE / (2 if face.outline.provisional else 1))
-    explained_px = float(agreement.mean()) * area_of(project(frame_from_face, UNIT_SQUARE))
-    return Candidate(face, frame_from_face, score_of(evidence), facts[:, : V + 1], agreement, explained_px)
+    area_px = area_of(project(frame_from_face, UNIT_SQUARE))
+    evidence *= min(area_px / SMALLEST_PX, 1) * spread_factor(
+        facts, seen, agreement, LEAST_SHARE / (1 + face.outline.provisional)
+    )
+    if evidence > HOPELESS:
+        evidence *= min(max((MOST_CONTRADICTED - contradicted_share(facts, seen)) / 0.09, 0.1), 1) ** 2
+    return Candidate(
+        face, frame_from_face, score_of(evidence), facts[:, : V + 1], agreement, float(agreement.mean()) * area_px
+    )
 
 
 def polish(pyramid: Pyramid, template: Template, frame_from_face: Floats) -> Floats:

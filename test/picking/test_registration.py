@@ -52,6 +52,14 @@ def test_a_shared_logo_does_not_name_an_unknown_product(picker, prints):
         assert picker.registrar.register(shoot(panel(sibling, spin=20))[0]) == []
 
 
+def test_another_title_of_a_series_gets_no_name_but_a_price_label_does_no_harm(picker, prints):
+    other, labelled = prints["tea"].copy(), prints["tea"].copy()
+    other[110:310, 45:215] = print_of(300)[20:220, 45:215]
+    labelled[200:250, 100:170] = print_of(300)[30:80, 100:170]
+    assert picker.registrar.register(shoot(panel(other, spin=20))[0]) == []
+    assert names(picker.registrar.register(shoot(panel(labelled, spin=20))[0])) == ["tea"]
+
+
 def test_an_unknown_flavour_in_other_colours_gets_no_name(picker, prints):
     for known in prints.values():
         assert picker.registrar.register(shoot(panel(known[..., [1, 2, 0]].copy(), spin=20))[0]) == []
