@@ -27,10 +27,7 @@ class Evidence:
 
     def score(self, kind: Kind) -> float:
         """0 to 1."""
-        anywhere = self.novelty_anywhere
-        if kind == "added":  # Where the flow is firm, a twin elsewhere is no excuse: this is a second copy.
-            anywhere = max(anywhere, self.novelty * min(max((self.support - 20) / 15, 0), 1))
-        strange = 0.9 * self.novelty + 0.55 * anywhere + 0.6 * self.promise + 0.8 * self.contrast
+        strange = 0.9 * self.novelty + 0.55 * self.novelty_anywhere + 0.6 * self.promise + 0.8 * self.contrast
         solid = 0.4 * self.distinctness + 0.18 * math.log(min(self.repaint + 1e-3, 0.9)) - 0.25 * (1 - self.fit)
         covered = 0.07 * math.log(min(self.ring_support + 0.3, 20)) - 0.6 * (1 - self.seen) - 0.7 * self.border
         # Something large among few matches is more likely a part of the place that T1 did not face.

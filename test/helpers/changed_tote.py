@@ -18,6 +18,7 @@ class Tote:
 
     def shoot(self, panels, last=BOX, eye=EYE, target=(0, 0, 0)):
         """A frame, and the mask of its `last` panels."""
+        self.sample.rng = np.random.default_rng(len(panels))  # so that noise does not depend on the tests' order
         frame, view = self.sample.shoot(panels, looking_at(np.array(eye), np.array(target, float)))
         return Frame(frame.bgr), view.panel >= len(panels) - last
 
