@@ -48,7 +48,7 @@ def _describe(image: Array, keypoints: Floats, out_from_image: Floats) -> Featur
 
 def searched_levels(pyramid: Pyramid, megapixels: float) -> list[int]:
     """The levels that a frame's keypoints come from, finest first."""
-    return [k for k, image in enumerate(pyramid.levels) if 24**2 <= image.size // 4 <= 1e6 * megapixels]
+    return [k for k, image in enumerate(pyramid.levels) if 45**2 <= image.size // 4 <= 1e6 * megapixels]
 
 
 def frame_features(pyramid: Pyramid, level: int, where: Array | None = None) -> Features:

@@ -67,7 +67,7 @@ class Search:
         """
         index, levels = self.catalog.index, searched_levels(self.pyramid, megapixels)
         wanted = [index.numbers[face.names] for name in expected for face in self.catalog.by_object.get(name, ())]
-        size = np.sqrt(min(self.pyramid.levels[0].size / 4e6, 2 * megapixels))
+        size = min(self.pyramid.levels[0].size / 4e6, 2 * megapixels) ** 0.7
         for part, most in ((levels[2:], COARSE_GUESSES), (levels[:2], round(size * FINE_GUESSES))):
             faces, homographies, votes = self._guess(part)
             ranked = _by_merit(faces, votes * (1 + 2 * np.isin(faces, wanted)))
