@@ -51,12 +51,17 @@ def searched_levels(pyramid: Pyramid, megapixels: float) -> list[int]:
     return [k for k, image in enumerate(pyramid.levels) if 45**2 <= image.size // 4 <= 1e6 * megapixels]
 
 
-def frame_features(pyramid: Pyramid, level: int, where: Array | None = None) -> Features:
-    """The features of one level, inside a mask of any size. Finer levels get fewer per pixel."""
+def frame_features(pyramid: Pyramid, level: int, where: Array | None, thorough: bool) -> Features:
+    """The features of one level, inside a mask of any size. Finer levels get fewer per pixel.
+
+    `thorough` looks for faint print on the fine levels too.
+    """
     image = pyramid.levels[level]
     area = image.size / 4 * (1 if where is None else np.count_nonzero(where) / where.size)
     most = min(area / 50, 0.057 * area**0.75) / (1 if level else 2)  # a camera's own pixels are blurred and noisy
-    keypoints = find_keypoints(image, int(most), where, everywhere=level >= 2 and image.size // 4 < FAINT_FRAME_PX)
+    keypoints = find_keypoints(
+        image, int(most), where, everywhere=(thorough or level >= 2) and image.size // 4 < FAINT_FRAME_PX
+    )
     return _describe(image, keypoints, image_from_level(level))
 
 

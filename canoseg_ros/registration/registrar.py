@@ -6,7 +6,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from canoseg_ros.catalog.catalog import Catalog
+from canoseg_ros.catalog.catalog import TEMPLATES_KEPT, Catalog
 from canoseg_ros.frames.frame import Frame
 from canoseg_ros.geometry import project
 from canoseg_ros.matchers.base import load_matcher
@@ -16,7 +16,7 @@ from canoseg_ros.registration.pyramid import Pyramid
 from canoseg_ros.registration.rivals import Contest, settle
 from canoseg_ros.registration.search import Search
 from canoseg_ros.registration.tracking import Tracker
-from canoseg_ros.registration.verification import polish
+from canoseg_ros.registration.verification import JUDGED_RUNG, polish
 from canoseg_ros.results import Registration, RunnerUp
 from canoseg_ros.settings import RegistrationSettings
 
@@ -47,7 +47,14 @@ class Registrar:
         self._tracker.search_soon()
 
     def warm_up(self) -> None:
-        """Compile the kernels, or load them from disk, so that the first frame is as quick as the rest."""
+        """Compile or load the kernels, and read a small catalog's prints, so that early frames are not slow."""
+        if len(self.catalog.faces) <= TEMPLATES_KEPT:
+            list(
+                each(
+                    lambda face: [self.catalog.template(face).cells(JUDGED_RUNG - k) for k in (0, 1)],
+                    self.catalog.faces,
+                )
+            )
         bgra = self.catalog.template(self.catalog.faces[0]).bgra
         Registrar(self.catalog).register(Frame(cv2.cvtColor(bgra, cv2.COLOR_BGRA2BGR)))
 
@@ -66,7 +73,7 @@ class Registrar:
         flat, min_score = frame.undistorted, self.settings.min_score
         search = Search(Pyramid(flat.bgr), self.catalog)
         if not self.settings.track or self._tracker.follow(frame, search, min_score):
-            search.run(self.settings.search_megapixels, expected, self._matcher)
+            search.run(self.settings, expected, self._matcher)
             if flat.camera:
                 search.look_around(flat.camera)
         contests = [decide(flat, self.catalog, c) for c in settle(search.candidates, frame.shape, min_score)]

@@ -102,7 +102,8 @@ def weigh(facts: Floats, seen: Floats) -> tuple[float, Floats]:
         )
         agreement[cell] = max(detail, 0) ** 2 * np.sqrt(fit) * facts[cell, COVER]
     evidence = max(support, 0) / np.sqrt(squares + 1) * fitting / (in_frame + 1) * np.sqrt(in_frame / (whole + 1e-6))
-    evidence *= np.exp(-abs((mean[5] - mean[4]) / total + 0.08))  # light scales a print's contrast as it does its shade
+    # Light scales a print's contrast as it does its shade, but a veil of glare can take much of it away.
+    evidence *= np.exp(-abs(max((mean[5] - mean[4]) / total + 0.08, -0.7)))
     hues_alike = (kept + 0.003) / (np.sqrt(colourful * seen_colourful) + 0.003)  # another flavour has the same shapes
     evidence *= min(max((hues_alike - 0.3) / 0.3, 0.1), 1) ** 2
     return evidence * np.exp(2.5 * min(np.sqrt(colourful), 0.3)), agreement  # colours seldom agree by chance

@@ -19,6 +19,7 @@ from canoseg_ros.registration.rivals import Claims, settle, strongest_first
 from canoseg_ros.registration.screening import screen
 from canoseg_ros.registration.uncropped import verify_part
 from canoseg_ros.registration.verification import Candidate, verify
+from canoseg_ros.settings import RegistrationSettings
 
 COARSE_GUESSES, FINE_GUESSES = 40, 200  # the fine ones are for a megapixel
 SECOND_CHANCES = 4
@@ -60,16 +61,16 @@ class Search:
         self._explained = Claims(pyramid.levels[0].shape[:2])
         self._settled = 0  # candidates that `_explained` has seen
 
-    def run(self, megapixels: float, expected: Collection[str], matcher: Matcher | None) -> None:
+    def run(self, settings: RegistrationSettings, expected: Collection[str], matcher: Matcher | None) -> None:
         """Coarse features find the plain cases. Fine ones are then spent only where nothing is explained.
 
         Guesses of expected objects go first. Others are still tried, so that a look-alike keeps its own name.
         """
-        index, levels = self.catalog.index, searched_levels(self.pyramid, megapixels)
+        index, levels = self.catalog.index, searched_levels(self.pyramid, settings.search_megapixels)
         wanted = [index.numbers[face.names] for name in expected for face in self.catalog.by_object.get(name, ())]
-        size = min(self.pyramid.levels[0].size / 4e6, 2 * megapixels) ** 0.7
+        size = min(self.pyramid.levels[0].size / 4e6, 2 * settings.search_megapixels) ** 0.7
         for part, most in ((levels[2:], COARSE_GUESSES), (levels[:2], round(size * FINE_GUESSES))):
-            faces, homographies, votes = self._guess(part)
+            faces, homographies, votes = self._guess(part, thorough=settings.track)  # what a tracker finds, it keeps
             ranked = _by_merit(faces, votes * (1 + 2 * np.isin(faces, wanted)))
             ranked = ranked[: np.clip(np.sum(votes > STRONG_VOTES), most, max(most, size * FINE_GUESSES)).astype(int)]
             tried = np.sort(ranked)
@@ -117,10 +118,10 @@ class Search:
         self._settled = len(self.candidates)
         return self._explained.owners_at(points) == 0
 
-    def _guess(self, levels: list[int]) -> tuple[Array, Floats, Floats]:
+    def _guess(self, levels: list[int], thorough: bool) -> tuple[Array, Floats, Floats]:
         earlier = self.matches[self._free(self.matches.in_frame[:, :, 2])]
         where = self._explained.owner == 0 if self._explained.contests else None
-        found = list(each(lambda level: frame_features(self.pyramid, level, where), levels))
+        found = list(each(lambda level: frame_features(self.pyramid, level, where, thorough), levels))
         parts = list(each(self.catalog.index.search, Features.join(found).split(WORKERS)))
         self.matches = Matches.join([earlier, *parts])
         self._rounds.append(self.matches)
