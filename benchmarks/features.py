@@ -15,8 +15,8 @@ from statistics import median
 
 from measuring import CANOSEG, median_ms, run
 
-CASES = [(640, 480, 1), (640, 480, 7), (1280, 720, 7), (1920, 1080, 20), (3840, 2160, 7), (3840, 2160, 50)]
-FRAMES = 6
+CASES = [(640, 480, 1), (1280, 720, 7), (1920, 1080, 20), (3840, 2160, 50)]
+FRAMES = 5
 
 
 def in_python(feature: str, folder: Path, device: str) -> None:

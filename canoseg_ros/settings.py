@@ -77,7 +77,7 @@ class PaperSettings(Settings):
     """How the segmentation paper's network is trained."""
 
     device: str = setting("auto", "Where networks run.", choices=DEVICES)
-    epochs: int = setting(30, "Paper method: passes over the pairs. A higher number resumes.", (1, 100_000))
+    epochs: int = setting(20, "Paper method: passes over the pairs. A higher number resumes.", (1, 100_000))
     radius_px: float = setting(80.0, "Paper method: r, the pseudo-region's radius in a 600 px image.", (1.0, 600.0))
     regularisation: float = setting(0.005, "Paper method: λ, the regulariser's weight.", (0.0, 10.0))
     summed_norms: bool = setting(False, "Paper method: the regulariser's norms are sums over pixels, not means.")

@@ -25,6 +25,8 @@
     min_score: 0.5
     # Follow faces from frame to frame, so that ids stay with their copy.
     track: true
+    # Larger frames are searched shrunk to at most this. More finds smaller faces, slower. (0.05 to 35)
+    search_megapixels: 0.55
     # A pairwise matcher to run on the index's shortlist. Check the licence of its weights. (index, sift, superglue,
     # loftr, lightglue)
     matcher: "index"

@@ -1,4 +1,4 @@
-"""Guesses of a box's other sides, from one face that was found. A narrow or plain side has too few keypoints of its own."""
+"""Guesses of a box's other sides, from a face that was found: a narrow or plain side has too few keypoints."""
 
 from collections.abc import Iterator
 
