@@ -6,8 +6,8 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
+from full_disk import failed_writes
 
-from canoseg_ros.change import storing
 from canoseg_ros.change.encoder import load_encoder
 from canoseg_ros.change.places import Places
 from canoseg_ros.change.scene import PICTURE, Scene
@@ -63,14 +63,9 @@ def test_views_are_described_afresh_for_another_model(scene):
     np.testing.assert_allclose(view.features, scene.views[0].features, atol=1e-3)
 
 
-def test_a_write_that_fails_leaves_the_scene_as_it_was(own_scene, scene, tote, monkeypatch):
-    def full_disk(*_):
-        raise OSError("No space left on device")
-
-    monkeypatch.setattr(storing.safetensors.numpy, "save", full_disk)
-    with pytest.raises(CanosegError, match="No space"):
-        store_scene(tote.views[:1], own_scene)
-    assert Scene.open(own_scene).snapshot.revision == scene.snapshot.revision
+def test_a_full_disk_at_any_point_leaves_the_old_scene_or_the_new(own_scene, tote):
+    sizes = [len(Scene.open(own_scene).views) for _ in failed_writes(lambda: store_scene(tote.views[:1], own_scene))]
+    assert sizes[0] == 4 and set(sizes) <= {4, 1} and len(Scene.open(own_scene).views) == 1
 
 
 @pytest.mark.parametrize(

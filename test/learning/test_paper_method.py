@@ -2,11 +2,13 @@ import cv2
 import numpy as np
 import pytest
 import torch
+from full_disk import failed_writes
 from scenes import iou
 from skimage.metrics import structural_similarity
 
 from canoseg_ros.catalog.catalog import Catalog
 from canoseg_ros.errors import CanosegError
+from canoseg_ros.paper.model import PaperModel, paper_store
 from canoseg_ros.paper.network import SIDE, losses, mssim, pseudo_region
 from canoseg_ros.paper.training import _turned, register_pairs, train_network
 from canoseg_ros.picking import Picker
@@ -54,6 +56,15 @@ def test_resumed_training_equals_unbroken_training(examples, tmp_path):
         np.array(whole), rel=1e-3
     )
     assert len(train_network(pairs, tmp_path / "broken", PaperSettings(epochs=1, width=4, radius_px=40))) == 1
+
+
+def test_a_full_disk_at_any_point_leaves_the_last_checkpoint_or_the_next(examples, tmp_path):
+    pairs, epochs = examples[0], []
+    train_network(pairs, tmp_path, PaperSettings(epochs=1, width=4))
+    for _ in failed_writes(lambda: train_network(pairs, tmp_path, PaperSettings(epochs=2, width=4))):
+        assert PaperModel(tmp_path, torch.device("cpu"))
+        epochs.append(len(paper_store(tmp_path).load().content["history"]))
+    assert epochs[0] == 1 and len(paper_store(tmp_path).load().content["history"]) == 2
 
 
 def test_the_command_trains_a_network_that_detect_uses(tray, tmp_path):

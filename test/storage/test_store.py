@@ -1,13 +1,11 @@
-import errno
 import json
-import os
 import subprocess
 import sys
 import tempfile
-from itertools import count
 from pathlib import Path
 
 import pytest
+from full_disk import failed_writes
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -110,24 +108,11 @@ def test_a_kill_at_any_line_leaves_the_old_state_or_the_new(tmp_path, earlier):
     assert states == {"old" if earlier else None, "new"}
 
 
-def test_a_full_disk_at_any_point_of_a_catalog_write_leaves_it_whole(sample, tmp_path, monkeypatch):
+def test_a_full_disk_at_any_point_of_a_catalog_write_leaves_it_whole(sample, tmp_path):
     first, second = find_photos(sample / "photos")[:2]
     build_catalog([first], tmp_path)
-    sync, sizes = os.fsync, []
-    for last in count():
-        calls = count()
-
-        def fsync(descriptor, last=last, calls=calls):
-            if next(calls) >= last:
-                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-            sync(descriptor)
-
-        monkeypatch.setattr(os, "fsync", fsync)
-        try:
-            add_faces(tmp_path, [second])
-            break
-        except CanosegError as error:
-            assert "No space left" in str(error)
+    sizes = []
+    for _ in failed_writes(lambda: add_faces(tmp_path, [second])):
         catalog = Catalog.open(tmp_path)
         assert files_of(catalog.snapshot) and catalog.index
         sizes.append(len(catalog.faces))
