@@ -91,6 +91,8 @@ def hosts():
 
 def test_the_nodes_work_across_two_hosts(hosts, graph, sample, catalog_folder, own_catalog):
     camera_host, planner_host = hosts
+    # DDS lists the interfaces once, at its start, and a new cable takes up to a second to come up.
+    graph.wait(lambda: all("state UP" in ip("-n", host, "link", "show", "cable") for host in hosts), "the cable")
     on_the_cable = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET", "ROS_LOCALHOST_ONLY": "0"}
     table = {entry.name: entry for entry in entries({"demo": "true", "catalog": str(catalog_folder)}, sample)}
     for host, name, parameters in [
