@@ -27,7 +27,7 @@ def measure(folder: Path, device: str, model: str) -> tuple[dict[str, float], li
     models = api.ModelSettings(model=model, device=device)
     detector = api.ChangeDetector(api.store_scene(api.Inputs([folder / "t1"]), folder / "scene", models), models=models)
     planes, changes, network = picker.detect(frame), detector.detect(frame).changes, Visibility(torch.device(device))
-    cues, found = np.zeros((len(planes), CHANNELS, SIDE, SIDE), np.float32), [plane.registration for plane in planes]
+    cues, found = np.zeros((len(planes), SIDE, SIDE, CHANNELS), np.float32), [plane.registration for plane in planes]
     times = {
         "faces": len(planes),
         "network_ms": median_ms(network, [cues] * REPEATS),

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar, cast
 
+import cv2
 import numba
 from threadpoolctl import ThreadpoolController
 
@@ -47,8 +48,36 @@ def each(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         wait([job for job in waiting if not job.cancel()])
 
 
+def together(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """`map` for the few short jobs of one frame, in the order given, so put the longest first.
+
+    The caller works too: it waits for no thread to wake, nor for a pool that is busy with something else.
+    """
+    jobs, results = list(enumerate(items)), dict[int, R]()
+    waiting = iter(jobs)
+
+    def work() -> None:
+        for number, item in waiting:
+            results[number] = function(item)
+
+    helpers = [_POOL.submit(work) for _ in range(min(WORKERS, len(jobs)) - 1)]
+    try:
+        work()
+    finally:
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+    return [results[number] for number, _ in jobs]
+
+
 @contextmanager
 def pool_only() -> Iterator[None]:
-    """Keep BLAS to the calling thread: its own workers spin after each product, on the cores that the pool needs."""
-    with _libraries().limit(limits=1, user_api="blas"):
-        yield
+    """Keep BLAS and OpenCV to the calling thread: their workers spin after each call, on cores that the pool needs."""
+    threads = cv2.getNumThreads()
+    cv2.setNumThreads(0)
+    try:
+        with _libraries().limit(limits=1, user_api="blas"):
+            yield
+    finally:
+        if threads > 1:  # else another thread is in here, and restores it
+            cv2.setNumThreads(threads)

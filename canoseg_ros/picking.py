@@ -15,9 +15,10 @@ from canoseg_ros.grasping.pose import Placement, anchors_in, place, pose_of
 from canoseg_ros.grasping.suction import find_grasp
 from canoseg_ros.grasping.surface import fit_surface
 from canoseg_ros.paper.model import PaperModel
+from canoseg_ros.parallel import WORKERS, pool_only, together
 from canoseg_ros.registration.registrar import Registrar
 from canoseg_ros.results import Mask, Plane, Registration
-from canoseg_ros.segmentation.cues import CHANNELS, SIDE
+from canoseg_ros.segmentation.cues import SIDE, appearance_cues
 from canoseg_ros.segmentation.network import Visibility
 from canoseg_ros.segmentation.sighting import Sighting, separate, spread_of
 from canoseg_ros.settings import RegistrationSettings, SegmentationSettings
@@ -50,22 +51,24 @@ class Segmenter:
         """Pay the first call's costs now."""
         fit_surface(np.arange(64.0).reshape(-1, 2) ** 2, np.ones(32), np.ones(32))
         if isinstance(self._network, Visibility):
-            self._network(np.zeros((2, CHANNELS, SIDE, SIDE), np.float32))
+            cues = appearance_cues(*np.zeros((2, SIDE, SIDE, 4), np.uint8))
+            together(self._network, [np.stack([cues] * 2)] * WORKERS)
 
+    @pool_only()
     def segment(self, frame: Frame, registrations: Sequence[Registration]) -> list[Plane]:
         """Best pick first. Faces that the catalog does not hold are skipped."""
         catalog = self.catalog
         known = [(r, face) for r in registrations if (face := catalog.by_names.get((r.object, r.face)))]
         if not known:
             return []
-        sightings = [Sighting.cut(frame, face, catalog.template(face), found) for found, face in known]
+        sightings = together(lambda pair: Sighting.cut(frame, pair[1], catalog.template(pair[1]), pair[0]), known)
         if isinstance(self._network, PaperModel):
             pasted = self._network(frame, [found for found, _ in known])
             logits = np.array([s.lift(frame, full) for s, (_, full) in zip(sightings, pasted, strict=True)])
         else:
             logits = self._network(np.stack([sighting.cues for sighting in sightings]))
             logits = np.where([sighting.possible for sighting in sightings], logits, np.minimum(logits, -1))
-            pasted = [sighting.paste(frame, own) for sighting, own in zip(sightings, logits, strict=True)]
+            pasted = together(lambda k: sightings[k].paste(frame, logits[k]), range(len(known)))
         separate(pasted)
         shown = np.flatnonzero((logits > 0).mean(axis=(1, 2)) >= LEAST_VISIBLE)
         finished = [self._finish(frame, *known[k], sightings[k], logits[k], pasted[k][0]) for k in shown]
@@ -96,7 +99,7 @@ class Segmenter:
             provisional=face.outline.provisional or sighting.partial,
             box=found.id,
             size_m=size_m,
-            thickness_m=thickness_m(face.size_m, others) if face.size_m else None,
+            thickness_m=thickness_m(face.size_m, tuple(others)) if face.size_m else None,
             pose=pose_of(placement.rotation, placement.position) if placement else None,
             grasp=None if isinstance(grasp, str) else grasp,
             no_grasp_reason=grasp if isinstance(grasp, str) else "",

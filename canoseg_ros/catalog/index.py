@@ -103,8 +103,10 @@ class Index:
 
     def search(self, features: Features) -> Matches:
         """The nearest features of any face to each keypoint. There is no ratio test: faces may share a print."""
-        faiss.omp_set_num_threads(1)  # holds for the calling thread, which is one of the pool's
+        threads = faiss.omp_get_max_threads()
+        faiss.omp_set_num_threads(1)  # holds for the calling thread alone
         distances, found = self._vectors.search(features.vectors, NEIGHBOURS)
+        faiss.omp_set_num_threads(threads)
         spot, rank = np.nonzero((distances < FARTHEST) & (found >= 0))
         found, weight = found[spot, rank], _weigh(distances[spot, rank])
         face = np.searchsorted(self._ends, found, side="right")

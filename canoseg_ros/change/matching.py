@@ -11,7 +11,7 @@ from canoseg_ros.change.colours import Relight, colour_distances, patch_colours
 from canoseg_ros.change.flow import Flow, find_flow
 from canoseg_ros.change.grids import centres, pooled, sample, squared_distances
 from canoseg_ros.change.rig import Rig
-from canoseg_ros.parallel import each
+from canoseg_ros.parallel import together
 
 MIN_SUPPORT = 0.4
 LOOSE_SUPPORT, FIRM_SUPPORT = 18, 48  # from a flow that may be several patches off to one that can be relied on
@@ -58,14 +58,12 @@ class Matcher:
         grid, patches = features.shape[:2], pooled(features)
         colours, place = patch_colours(image, grid), ~self._rig.in_frame(patches, grid)
         views = range(len(self._grids))
-        similarities = list(each(lambda view: patches @ self._patches[view].T, views))
-        flows = list(each(lambda view: find_flow(similarities[view], grid, self._grids[view], place.ravel()), views))
+        similarities = together(lambda view: patches @ self._patches[view].T, views)
+        flows = together(lambda view: find_flow(similarities[view], grid, self._grids[view], place.ravel()), views)
         support = np.max([np.zeros(len(patches), np.float32), *(flow.support for flow in flows if flow)], axis=0)
         firm = np.clip((support[:, None] - LOOSE_SUPPORT) / (FIRM_SUPPORT - LOOSE_SUPPORT), 0, 1)
         support = support.reshape(grid)
-        found = list(
-            each(lambda view: self._compare(view, similarities[view], flows[view], colours, firm, grid), views)
-        )
+        found = together(lambda view: self._compare(view, similarities[view], flows[view], colours, firm, grid), views)
         links = [link for link, _ in found if link]
         nearest, likeness, anywhere = np.stack([maps for _, maps in found], axis=1).reshape(3, -1, *grid)
         best, novelty = likeness.argmax(0), 1 - likeness.max(0)

@@ -13,7 +13,7 @@ from canoseg_ros.change.results import Finding
 from canoseg_ros.change.scene import View
 from canoseg_ros.change.suspects import Suspect, find_suspects, joined
 from canoseg_ros.change.window import Window
-from canoseg_ros.parallel import each
+from canoseg_ros.parallel import together
 
 MAX_SUSPECTS = 24
 MAX_ZOOMS = 3
@@ -27,8 +27,8 @@ class TwoLooks:
     def find(self, image: Image, match: Match, instances: Array, frame_shape: tuple[int, int]) -> list[Finding]:
         found, suspects = [], find_suspects(match)[:MAX_SUSPECTS]
         for _ in range(MAX_ZOOMS):
-            described = self._describe(list(each(lambda suspect: self._zoom(suspect, image), suspects)))
-            verdicts = [v for v in each(lambda pair: pair[0].judge(pair[1], match, frame_shape), described) if v]
+            described = self._describe(together(lambda suspect: self._zoom(suspect, image), suspects))
+            verdicts = [v for v in together(lambda pair: pair[0].judge(pair[1], match, frame_shape), described) if v]
             found += [verdict.finding for verdict in verdicts]
             suspects = joined([verdict.larger for verdict in verdicts if verdict.larger])
         return found

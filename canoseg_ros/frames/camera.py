@@ -52,13 +52,17 @@ class Camera:
         except (OSError, yaml.YAMLError, TypeError, ValueError, CanosegError) as error:
             raise CanosegError(f"{path}: not a usable calibration: {error}") from error
 
-    @property
+    @cached_property
     def distorted(self) -> bool:
         return self.model == "equidistant" or bool(self.distortion.any())
 
     def rays(self, pixels: Floats) -> Floats:
         """(n, 3) directions with z = 1, through (n, 2) undistorted pixels."""
-        return np.column_stack([pixels, np.ones(len(pixels))]) @ np.linalg.inv(self.matrix).T
+        return pixels @ self._inverse[:2] + self._inverse[2]
+
+    @cached_property
+    def _inverse(self) -> Floats:
+        return np.linalg.inv(self.matrix).T
 
     def distort_points(self, pixels: Floats) -> Floats:
         """Where (n, 2) undistorted pixels lie in the image as it arrived."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import combinations
 
 import numpy as np
@@ -13,7 +14,8 @@ from canoseg_ros.results import Plane
 UNCOVERED = (0.97, 0.9)  # shares of a face in view: clear of everything, and nearly so
 
 
-def thickness_m(size_m: tuple[float, float], other_sizes_m: Sequence[tuple[float, float]]) -> float | None:
+@lru_cache(1024)
+def thickness_m(size_m: tuple[float, float], other_sizes_m: tuple[tuple[float, float], ...]) -> float | None:
     """A box's third side: the one that its other faces have beside a side of this face."""
     thirds, alike = [], 0
     for other in other_sizes_m:

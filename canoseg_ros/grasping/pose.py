@@ -28,7 +28,7 @@ class Placement:
 
     @property
     def contradictory(self) -> bool:
-        return bool(abs(np.log(self.depth_ratio)) > SIZE_TOLERANCE)
+        return abs(math.log(self.depth_ratio)) > SIZE_TOLERANCE
 
     def point(self, in_face: Floats) -> Floats:
         """Positions of (..., 2) face coordinates."""
@@ -78,11 +78,15 @@ def from_depth(camera: Camera, frame_from_face: Floats, anchors: Floats, surface
     if not 0 < nearness.max() < 10 * nearness.min():  # also refuses NaN
         return None
     terms = np.column_stack([anchors - 0.5, np.ones(len(anchors))])
-    across, down, centre = np.linalg.solve(terms.T @ terms, terms.T @ (camera.rays(pixels) / nearness[:, None]))
-    u, _, vt = np.linalg.svd(np.column_stack([across, -down]), full_matrices=False)
+    across, down, centre = _least_squares(terms, camera.rays(pixels) / nearness[:, None])
+    _, u, vt = cv2.SVDecomp(np.array([across, -down]).T)
     right, top = (u @ vt).T
     size_m = (float(across @ right), float(-down @ top))
-    return Placement(np.column_stack([right, top, _cross_matrix(right) @ top]), centre, size_m)
+    return Placement(np.array([right, top, _cross_matrix(right) @ top]).T, centre, size_m)
+
+
+def _least_squares(a: Floats, b: Floats) -> Floats:
+    return cv2.solve(a, b, flags=cv2.DECOMP_NORMAL | cv2.DECOMP_LU)[1]
 
 
 def _cross_matrix(vector: Floats) -> Floats:
@@ -108,8 +112,8 @@ def _from_both(
     for _ in range(2):
         arms = scale * points @ rotation.T
         jacobian[:, :, :3], jacobian[:, :, 6] = (_TURNS @ arms.T).T, arms
-        a, b = (sharpness @ jacobian).reshape(-1, 7), (sharpness @ (measured - arms - position)[..., None]).ravel()
-        step = np.linalg.solve(a.T @ a, a.T @ b)
+        errors = sharpness @ (measured - arms - position)[..., None]
+        step = _least_squares((sharpness @ jacobian).reshape(-1, 7), errors.reshape(-1, 1)).ravel()
         rotation, position, scale = cv2.Rodrigues(step[:3])[0] @ rotation, position + step[3:6], scale * (1 + step[6])
     return rotation, position, scale
 

@@ -46,6 +46,8 @@ def _fit(xs: Floats, ys: Floats, nearness: Floats, weights: Floats) -> Floats:
             support += weights[k] * max(1 - ((a * xs[k] + b * ys[k] + c - nearness[k]) * strictness[k]) ** 2, 0)
         if support > most:
             plane, most = (a, b, c), support
+        if most > 0.8 * totals[-1]:
+            break
     for _ in range(3):
         off = (plane[0] * xs + plane[1] * ys + plane[2] - nearness) * strictness / 1.5
         plane = _plane_through(xs, ys, nearness, weights * np.maximum(1 - off**2, 0) ** 2)

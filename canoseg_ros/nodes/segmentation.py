@@ -58,11 +58,9 @@ class SegmentationNode(FrameNode):
     def load(self) -> None:
         # torch takes seconds to import, in which the node should already answer.
         import_module("canoseg_ros.picking")
-        import torch
 
         from canoseg_ros.devices import torch_device
 
-        torch.set_num_threads(1)  # the network is small, and idle threads would spin on the registration node's cores
         self.health.values["device"] = str(torch_device(self.settings[SegmentationSettings].device))
 
     def unload(self) -> None:

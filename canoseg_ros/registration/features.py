@@ -31,12 +31,6 @@ class Features:
             np.concatenate([np.zeros((0, LENGTH), np.float32), *(part.vectors for part in parts)]),
         )
 
-    def split(self, parts: int) -> list["Features"]:
-        return [
-            Features(*part)
-            for part in zip(np.array_split(self.axes, parts), np.array_split(self.vectors, parts), strict=True)
-        ]
-
 
 def _describe(image: Array, keypoints: Floats, out_from_image: Floats) -> Features:
     cos, sin = np.cos(keypoints[:, 2]), np.sin(keypoints[:, 2])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from canoseg_ros.arrays import Array, Floats
-from canoseg_ros.parallel import WORKERS, each, inline, kernel
+from canoseg_ros.parallel import WORKERS, inline, kernel, together
 
 FEWEST_VOTES = 0.7
 WEAKEST_SEED = 0.3
@@ -150,6 +150,6 @@ def propose(matches: Matches, loosely_cropped: Array) -> tuple[Array, Floats, Fl
         part = matches[bounds[k] : bounds[k + 1]]
         return _grow(part.face, part.weight, part.spot, part.in_face, part.in_frame, loosely_cropped)
 
-    parts = each(grow, range(len(bounds) - 1))
+    parts = together(grow, range(len(bounds) - 1))
     faces, affines, votes = map(np.concatenate, zip(*parts, strict=True))
     return faces, affines, votes

@@ -16,8 +16,8 @@ _WINDOW = np.exp(-(_OFFSETS**2 + _OFFSETS[:, None] ** 2) / (2 * 2.8**2)).astype(
 
 
 @kernel
-def _peaks(grey: Floats) -> Floats:
-    """Rows of x, y, strength, and the strength of the strongest peak nearby."""
+def _peaks(grey: Floats, where: Array) -> Floats:
+    """Rows of x, y, strength, and the strength of the strongest peak nearby, inside a mask of any size."""
     height, width = grey.shape
     response = np.zeros((height, width), np.float32)
     for y in range(1, height - 1):
@@ -44,10 +44,13 @@ def _peaks(grey: Floats) -> Floats:
                 cell = y // NEIGHBOURHOOD_PX, x // NEIGHBOURHOOD_PX
                 strongest[cell] = max(strongest[cell], peak)
                 count += 1
+    kept, down, across = 0, len(where) / height, where.shape[1] / width
     for i in range(count):
-        cell = int(peaks[i, 1] + 0.5) // NEIGHBOURHOOD_PX, int(peaks[i, 0] + 0.5) // NEIGHBOURHOOD_PX
-        peaks[i, 3] = strongest[cell]
-    return peaks[:count]
+        u, v = peaks[i, 0] + 0.5, peaks[i, 1] + 0.5
+        if where[int(v * down), int(u * across)]:
+            peaks[kept, 0], peaks[kept, 1], peaks[kept, 2] = peaks[i, 0], peaks[i, 1], peaks[i, 2]
+            peaks[kept, 3], kept = strongest[int(v) // NEIGHBOURHOOD_PX, int(u) // NEIGHBOURHOOD_PX], kept + 1
+    return peaks[:kept]
 
 
 @kernel
@@ -94,15 +97,12 @@ def _orient(grey: Floats, peaks: Floats, second_share: float) -> Floats:
 def find_keypoints(
     bgra: Array, most: int, where: Array | None = None, second_share: float = 1.0, everywhere: bool = False
 ) -> Floats:
-    """(n, 3) rows of x, y and angle, at the `most` best peaks. `where` is a mask of any size that covers the image.
+    """(n, 3) rows of x, y and angle, at the `most` best peaks. `where` is a bool mask over the image, of any size.
 
     `everywhere` adds the best peak of every neighbourhood, however faint: it may be all that a plain face has.
     """
     grey = cv2.GaussianBlur(cv2.cvtColor(bgra, cv2.COLOR_BGRA2GRAY).astype(np.float32), (7, 7), BLUR_PX)
-    peaks = _peaks(grey)
-    if where is not None:
-        xs, ys = ((peaks[:, :2] + 0.5) * where.shape[::-1] / grey.shape[::-1]).astype(int).T
-        peaks = peaks[where[ys, xs] > 0]
+    peaks = _peaks(grey, np.ones((1, 1), bool) if where is None else where)
     if len(peaks) > most:
         rank = peaks[:, 2] / np.sqrt(peaks[:, 3])
         peaks = peaks[(rank > np.partition(rank, -most - 1)[-most - 1]) | (everywhere & (peaks[:, 2] == peaks[:, 3]))]

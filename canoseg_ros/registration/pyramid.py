@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 
-from canoseg_ros.arrays import Floats, Image
+from canoseg_ros.arrays import Array, Floats, Image
+from canoseg_ros.parallel import kernel
 
 STEP = 2**0.5
 SMALLEST_PX = 12
@@ -28,11 +29,32 @@ class Pyramid:
         if len(shapes) > 1:
             cv2.resize(self.levels[0], None, self.levels[1], 1 / STEP, 1 / STEP, cv2.INTER_LINEAR)
         for k in range(2, len(shapes)):
-            cv2.pyrDown(self.levels[k - 2], self.levels[k])
+            _halve(self.levels[k - 2], self.levels[k])
+
+
+@kernel
+def _halve(bgra: Array, half: Array) -> None:
+    """What `cv2.pyrDown` gives, several times as fast for four channels: along a row, they share one 64-bit sum."""
+    height, width = bgra.shape[:2]
+    rows, column_sums = bgra.reshape(height, -1), np.empty(4 * (width + 4), np.uint16)
+    inner, wide, sums = column_sums[8:], column_sums.view(np.uint64), np.empty(half.shape[1], np.uint64)
+    channels = sums.view(np.uint16)
+    for y in range(len(half)):
+        a, b, c = rows[abs(2 * y - 2)], rows[abs(2 * y - 1)], rows[2 * y]
+        d, e = rows[min(2 * y + 1, 2 * (height - y) - 3)], rows[min(2 * y + 2, 2 * (height - y) - 4)]
+        for k in range(4 * width):
+            inner[k] = a[k] + e[k] + 4 * (b[k] + d[k]) + 6 * c[k]
+        wide[0], wide[1], wide[-2], wide[-1] = wide[4], wide[3], wide[-4], wide[-5]
+        for x in range(len(sums)):
+            near = np.uint64(4) * (wide[2 * x + 1] + wide[2 * x + 3]) + np.uint64(6) * wide[2 * x + 2]
+            sums[x] = wide[2 * x] + wide[2 * x + 4] + near
+        out = half[y].reshape(-1)
+        for k in range(len(out)):
+            out[k] = (channels[k] + 128) >> 8
 
 
 def _placement(level: int) -> tuple[float, float]:
-    """Scale and shift. `resize` keeps the image's edges in place, `pyrDown` its first pixel."""
+    """Scale and shift. `resize` keeps the image's edges in place, halving its first pixel."""
     return STEP**level, (STEP - 1) / 2 * (level % 2)
 
 

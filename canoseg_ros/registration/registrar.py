@@ -10,7 +10,7 @@ from canoseg_ros.catalog.catalog import TEMPLATES_KEPT, Catalog
 from canoseg_ros.frames.frame import Frame
 from canoseg_ros.geometry import project
 from canoseg_ros.matchers.base import load_matcher
-from canoseg_ros.parallel import each, pool_only
+from canoseg_ros.parallel import pool_only, together
 from canoseg_ros.registration.lookalikes import decide
 from canoseg_ros.registration.pyramid import Pyramid
 from canoseg_ros.registration.rivals import Contest, settle
@@ -49,12 +49,8 @@ class Registrar:
     def warm_up(self) -> None:
         """Compile or load the kernels, and read a small catalog's prints, so that early frames are not slow."""
         if len(self.catalog.faces) <= TEMPLATES_KEPT:
-            list(
-                each(
-                    lambda face: [self.catalog.template(face).cells(JUDGED_RUNG - k) for k in (0, 1)],
-                    self.catalog.faces,
-                )
-            )
+            templates = together(self.catalog.template, self.catalog.faces)
+            together(lambda template: [template.cells(JUDGED_RUNG - k) for k in (0, 1)], templates)
         bgra = self.catalog.template(self.catalog.faces[0]).bgra
         Registrar(self.catalog).register(Frame(cv2.cvtColor(bgra, cv2.COLOR_BGRA2BGR)))
 
@@ -66,7 +62,7 @@ class Registrar:
             wanted = [
                 (k, c) for k, c in zip(ids, contests, strict=True) if not expected or c.winner.face.object in expected
             ]
-            return list(each(lambda item: self._report(frame, search, *item), wanted))
+            return together(lambda item: self._report(frame, search, *item), wanted)
 
     def contests(self, frame: Frame, expected: Collection[str] = ()) -> tuple[Search, list[Contest]]:
         """The faces in view with their rivals, before they are polished and numbered."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from canoseg_ros.arrays import Array, Floats
 from canoseg_ros.geometry import face_from_image, overlap, project
+from canoseg_ros.parallel import kernel
 from canoseg_ros.registration.verification import Candidate
 
 CLOSE_SHARE = 0.7
@@ -43,8 +44,7 @@ class Claims:
         self.contests: list[Contest] = []
 
     def owners_at(self, points: Floats) -> Array:
-        xs, ys = np.rint(points * self._map_from_frame[0, 0]).astype(int).T
-        return self.owner[ys.clip(0, self.owner.shape[0] - 1), xs.clip(0, self.owner.shape[1] - 1)]
+        return _owners_at(self.owner, self._map_from_frame[0, 0], np.ascontiguousarray(points, float))
 
     def enter(self, candidate: Candidate, may_stand: bool) -> None:
         """Candidates must come strongest first."""
@@ -57,14 +57,35 @@ class Claims:
             columns = np.count_nonzero(candidate.cells[:, 1] == candidate.cells[0, 1])
             grid: Floats = candidate.agreement.reshape(-1, columns).astype(np.float32)
             grid = cv2.morphologyEx(grid, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
-            homography = self._map_from_frame @ candidate.frame_from_face @ face_from_image(*grid.shape[::-1])
-            shown = cv2.warpPerspective(grid, homography, self.owner.shape[::-1], flags=cv2.INTER_NEAREST) > 0.25
-            self.owner[shown & (self.owner == 0)] = len(self.contests)
+            map_from_grid = self._map_from_frame @ candidate.frame_from_face @ face_from_image(*grid.shape[::-1])
+            box = cv2.boundingRect((candidate.corners * self._map_from_frame[0, 0]).astype(np.float32))
+            _paint(self.owner, len(self.contests), grid, cv2.invert(map_from_grid)[1], box)
+
+
+@kernel
+def _paint(owner: Array, number: int, agreement: Floats, h: Floats, box: tuple[int, int, int, int]) -> None:
+    """Claim the free pixels of a box that `h` maps to a cell that agrees."""
+    left, top, width, height = box
+    for y in range(max(top, 0), min(top + height, len(owner))):
+        for x in range(max(left, 0), min(left + width, owner.shape[1])):
+            w = 1 / (h[2, 0] * x + h[2, 1] * y + h[2, 2])
+            u, v = (h[0, 0] * x + h[0, 1] * y + h[0, 2]) * w + 0.5, (h[1, 0] * x + h[1, 1] * y + h[1, 2]) * w + 0.5
+            if 0 <= u < agreement.shape[1] and 0 <= v < len(agreement) and not owner[y, x]:
+                owner[y, x] = number * (agreement[int(v), int(u)] > 0.25)
+
+
+@kernel
+def _owners_at(owner: Array, scale: float, points: Floats) -> Array:
+    found = np.empty(len(points), np.int64)
+    for k in range(len(points)):
+        x, y = int(points[k, 0] * scale + 0.5), int(points[k, 1] * scale + 0.5)
+        found[k] = owner[min(max(y, 0), len(owner) - 1), min(max(x, 0), owner.shape[1] - 1)]
+    return found
 
 
 def strongest_first(candidates: Iterable[Candidate]) -> list[Candidate]:
     """The print that accounts for most of the frame leads, so a logo is not taken for a side that also bears it."""
-    return sorted(candidates, key=lambda candidate: -candidate.explained_px)
+    return sorted(candidates, key=lambda candidate: -candidate.explained_px * candidate.score)
 
 
 def settle(candidates: list[Candidate], frame_shape: tuple[int, int], min_score: float) -> list[Contest]:

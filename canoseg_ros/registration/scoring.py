@@ -5,17 +5,18 @@ import numpy as np
 from canoseg_ros.arrays import Floats
 from canoseg_ros.parallel import kernel
 from canoseg_ros.registration.alignment import (
+    CELL_PX,
     COLOUR,
     CONTRAST,
     COVER,
     DETAIL,
+    DU,
     IN_FRAME,
     SEEN_COLOUR,
     SEEN_CONTRAST,
     XX,
     XY,
     YY,
-    V,
 )
 
 EVEN_ODDS = 0.6  # the evidence that scores 0.5
@@ -109,28 +110,39 @@ def weigh(facts: Floats, seen: Floats) -> tuple[float, Floats]:
     return evidence * np.exp(2.5 * min(np.sqrt(colourful), 0.3)), agreement  # colours seldom agree by chance
 
 
+@kernel
 def spread_factor(facts: Floats, seen: Floats, agreement: Floats, least_share: float) -> float:
     """Near 0 where the agreement sits on less than `least_share` of the print in the frame, and 1 well above that.
 
     A shared logo matches as well as a mostly hidden face does, and no name is better than a wrong one.
     """
-    weights = facts[:, COVER] * facts[:, CONTRAST] / (facts[:, CONTRAST] + 3) * seen[:, IN_FRAME]
-    share = float(weights @ agreement) ** 2 / (float(weights.sum() * (weights @ agreement**2)) + 1e-9)
-    return min(max((share - least_share) / 0.15, 0.2), 1) ** 2
+    whole = agreeing = squares = 0.0
+    for cell in range(len(facts)):
+        weight = facts[cell, COVER] * facts[cell, CONTRAST] / (facts[cell, CONTRAST] + 3) * seen[cell, IN_FRAME]
+        whole, agreeing = whole + weight, agreeing + weight * agreement[cell]
+        squares += weight * agreement[cell] ** 2
+    return min(max((agreeing**2 / (whole * squares + 1e-9) - least_share) / 0.15, 0.2), 1) ** 2
 
 
+@kernel
 def contradicted_share(facts: Floats, seen: Floats) -> float:
     """The share of the print where the frame shows other print, with matching cells on all four sides.
 
     What hides a face comes from outside it, so this marks another title or variety of the same series.
     """
-    shape = (-1, np.count_nonzero(facts[:, V] == facts[0, V]))
-    weights = facts[:, COVER] * facts[:, CONTRAST] / (facts[:, CONTRAST] + 8) * seen[:, IN_FRAME]
-    matching = ((seen[:, DETAIL] > 0.6) & (weights > 0.2)).reshape(shape)
-    enclosed = ~matching
-    for axis in (0, 1):
-        before = matching.cumsum(axis)
-        enclosed &= (before > 0) & (before < matching.sum(axis, keepdims=True))
-    gain = np.median((seen[:, SEEN_CONTRAST] / (facts[:, CONTRAST] + 1))[matching.ravel()]) if enclosed.any() else 1
-    other = enclosed.ravel() & (seen[:, DETAIL] < 0.35) & (seen[:, SEEN_CONTRAST] > 0.5 * gain * facts[:, CONTRAST])
-    return float(weights[other].sum() / (weights.sum() + 1))
+    count, columns = len(facts), round((1 / facts[0, DU] - 2) / CELL_PX)
+    weights, gains, matching = np.empty(count), np.empty(count), 0
+    first_x, last_x = np.full(count // columns, count), np.full(count // columns, -1)  # of the cells that match
+    first_y, last_y = np.full(columns, count), np.full(columns, -1)
+    for cell in range(count):
+        y, x = divmod(cell, columns)
+        weights[cell] = facts[cell, COVER] * facts[cell, CONTRAST] / (facts[cell, CONTRAST] + 8) * seen[cell, IN_FRAME]
+        if seen[cell, DETAIL] > 0.6 and weights[cell] > 0.2:
+            first_x[y], last_x[y], first_y[x], last_y[x] = min(first_x[y], x), x, min(first_y[x], y), y
+            gains[matching], matching = seen[cell, SEEN_CONTRAST] / (facts[cell, CONTRAST] + 1), matching + 1
+    gain, other = np.median(gains[:matching]) if matching else 1.0, 0.0
+    for cell in range(count):
+        y, x = divmod(cell, columns)
+        if first_x[y] < x < last_x[y] and first_y[x] < y < last_y[x] and seen[cell, DETAIL] < 0.35:
+            other += weights[cell] * (seen[cell, SEEN_CONTRAST] > 0.5 * gain * facts[cell, CONTRAST])
+    return other / (weights.sum() + 1)

@@ -10,8 +10,8 @@ from canoseg_ros.frames.camera import Camera
 from canoseg_ros.geometry import UNIT_SQUARE, overlap, project
 from canoseg_ros.matchers.base import Matcher
 from canoseg_ros.matchers.pairing import match_guess
-from canoseg_ros.parallel import WORKERS, each
-from canoseg_ros.registration.features import Features, frame_features, searched_levels
+from canoseg_ros.parallel import WORKERS, together
+from canoseg_ros.registration.features import frame_features, searched_levels
 from canoseg_ros.registration.hypotheses import Matches, propose
 from canoseg_ros.registration.neighbours import sides_around
 from canoseg_ros.registration.pyramid import Pyramid
@@ -121,8 +121,8 @@ class Search:
     def _guess(self, levels: list[int], thorough: bool) -> tuple[Array, Floats, Floats]:
         earlier = self.matches[self._free(self.matches.in_frame[:, :, 2])]
         where = self._explained.owner == 0 if self._explained.contests else None
-        found = list(each(lambda level: frame_features(self.pyramid, level, where, thorough), levels))
-        parts = list(each(self.catalog.index.search, Features.join(found).split(WORKERS)))
+        search = self.catalog.index.search
+        parts = together(lambda level: search(frame_features(self.pyramid, level, where, thorough)), levels)
         self.matches = Matches.join([earlier, *parts])
         self._rounds.append(self.matches)
         return propose(self.matches, self.catalog.index.loosely_cropped)
@@ -130,9 +130,12 @@ class Search:
     def screen(self, faces: Array, homographies: Floats) -> Array:
         """Screen rough guesses, given by their numbers in the index, and verify the best. Returns which passed."""
         pixels, layout, index = self.pyramid.pixels, self.pyramid.layout, self.catalog.index
-        batches = zip(np.array_split(faces, 2 * WORKERS), np.array_split(homographies, 2 * WORKERS), strict=True)
-        screened = each(lambda batch: screen(pixels, layout, index.sketches, index.grids, *batch), batches)
+        step = len(faces) // (3 * WORKERS) + 1
+        batches = [(faces[k : k + step], homographies[k : k + step]) for k in range(0, len(faces) or 1, step)]
+        screened = together(lambda batch: screen(pixels, layout, index.sketches, index.grids, *batch), batches)
         evidence, centres = (np.concatenate(parts) for parts in zip(*screened, strict=True))
+        if not evidence.any():
+            return evidence > 0
         order = np.argsort(-evidence, kind="stable")[: np.count_nonzero(evidence)]
         repeats, beneath = _sift(faces[order], homographies[order], evidence[order], centres[order])
         first, waiting = order[~repeats & ~beneath], order[~repeats & beneath]
@@ -150,7 +153,7 @@ class Search:
             check = verify_part if face.loosely_cropped else verify
             return check(self.pyramid, face, self.catalog.template(face), homographies[k], close)
 
-        found = list(each(verify_one, range(len(faces))))
+        found = together(verify_one, range(len(faces)))
         self.candidates += filter(None, found)
         return found
 

@@ -1,5 +1,7 @@
 """Follows faces from frame to frame, and says when a search is due."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import cycle
 
@@ -27,12 +29,14 @@ class _Track:
     velocity_px: Floats  # per frame
     unseen: int = 0
 
-    def gap(self, found: Candidate) -> float:
-        """How far a face of this object is from where this one should be, as a share of its size."""
-        if found.face.object != self.contest.winner.face.object:
-            return np.inf
-        corners = project(self.moved, self.contest.winner.corners)
-        return float(np.hypot(*(found.corners - corners).T).sum() / 4 / abs(area_of(corners)) ** 0.5)
+    def gaps(self, found: list[Candidate]) -> Iterator[tuple[float, int]]:
+        """For each face of this object: how far it is from where this one should be, in its sizes, and its number."""
+        last = self.contest.winner
+        corners = project(self.moved, last.corners)
+        size, expected = abs(area_of(corners)) ** 0.5, corners.tolist()
+        for number, other in enumerate(found):
+            if other.face.object == last.face.object:
+                yield sum(map(math.dist, other.corners.tolist(), expected)) / 4 / size, number
 
 
 class Tracker:
@@ -57,7 +61,7 @@ class Tracker:
             track.moved[:2, 2] += track.velocity_px
         self._realign(search, min_score)
         standing = [candidate for candidate in search.candidates if candidate.score >= min_score]
-        lost = any(not track.unseen and all(track.gap(found) > REACH for found in standing) for track in self._tracks)
+        lost = any(not track.unseen and all(gap > REACH for gap, _ in track.gaps(standing)) for track in self._tracks)
         self._frames_since_search += 1
         late = frame.stamp_s is not None and frame.stamp_s - self._searched_s > SEARCH_EVERY_S
         if due := lost or late or self._frames_since_search >= SEARCH_EVERY_FRAMES:
@@ -89,12 +93,10 @@ class Tracker:
 
     def identify(self, contests: list[Contest]) -> list[int]:
         """An id for each face of the frame: that of the nearest track of its object, or a new one."""
-        pairs = []
+        pairs, winners = [], [contest.winner for contest in contests]
         for track in self._tracks:
             reach = REACH / 2 if track.unseen else REACH
-            pairs += [
-                (gap, k, track) for k, contest in enumerate(contests) if (gap := track.gap(contest.winner)) < reach
-            ]
+            pairs += [(gap, number, track) for gap, number in track.gaps(winners) if gap < reach]
             track.unseen += 1
         found: dict[int, _Track] = {}
         for _, number, track in sorted(pairs, key=lambda pair: pair[0]):
@@ -102,11 +104,11 @@ class Tracker:
                 shift = (contests[number].winner.corners - track.contest.winner.corners).mean(axis=0) / track.unseen
                 track.contest, track.moved, track.velocity_px, track.unseen = contests[number], np.eye(3), shift, 0
                 found[number] = track
-        usual_px = np.median([track.velocity_px for track in found.values()], axis=0) if found else np.zeros(2)
+        velocities = [track.velocity_px for track in found.values()] or [np.zeros(2)]
         self._tracks = [track for track in self._tracks if track.unseen <= REMEMBERED_FRAMES]
         for number, contest in enumerate(contests):
             if number not in found:
-                taken = {track.id for track in self._tracks}
+                taken, usual_px = {track.id for track in self._tracks}, np.median(velocities, axis=0)
                 found[number] = _Track(next(k for k in self._ids if k not in taken), contest, np.eye(3), usual_px)
                 self._tracks.append(found[number])
         return [found[number].id for number in range(len(contests))]

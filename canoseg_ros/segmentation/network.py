@@ -2,14 +2,18 @@
 
 from pathlib import Path
 
+import numpy as np
 import safetensors.torch
 import torch
+from threadpoolctl import ThreadpoolController
 from torch import Tensor, nn
 
 from canoseg_ros.arrays import Floats
+from canoseg_ros.parallel import WORKERS, together
 from canoseg_ros.segmentation.cues import CHANNELS
 
 WEIGHTS = Path(__file__).parents[1] / "weights" / "visibility.safetensors"
+FACES_PER_CORE = 2
 
 
 class VisibilityNet(nn.Module):
@@ -46,9 +50,16 @@ class Visibility:
         network = VisibilityNet()
         network.load_state_dict(safetensors.torch.load_file(weights))
         self._network = network.eval().to(device, self._dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._openmp = ThreadpoolController().select(user_api="openmp")
 
     def __call__(self, cues: Floats) -> Floats:
-        """Logits for all faces of a frame, in one batch."""
-        with torch.inference_mode():
-            batch = torch.from_numpy(cues).to(self.device, self._dtype, memory_format=torch.channels_last)
+        """Logits for the (n, 64, 64, CHANNELS) cues of all faces of a frame: one batch, which a CPU's cores share."""
+        parts = 1 if self.device.type == "cuda" else max(min(WORKERS, len(cues) // FACES_PER_CORE), 1)
+        return np.concatenate(together(self._run, np.array_split(cues, parts)))
+
+    def _run(self, cues: Floats) -> Floats:
+        torch.get_num_threads()  # a thread's first call into torch would undo the limit
+        # After a call, torch's own threads spin for longer than the network takes, on the cores that the pool needs.
+        with torch.inference_mode(), self._openmp.limit(limits=1):
+            batch = torch.from_numpy(cues).to(self.device, self._dtype).permute(0, 3, 1, 2)
             return self._network(batch).float().cpu().numpy()

@@ -62,7 +62,7 @@ class Sighting:
             depth_m = cv2.warpPerspective(flat.depth_m, to_frame, (SIDE, SIDE), flags=cv2.INTER_NEAREST | _INVERSE)
             depth_m[~np.isfinite(depth_m)] = 0
             # Readings count where the prints agree, so that the plane is the face's and not its occluder's.
-            weights = (0.01 + cues[0][_SPARSE].clip(0) ** 4) * possible[_SPARSE]
+            weights = (0.01 + np.maximum(cues[..., 0][_SPARSE], 0) ** 4) * possible[_SPARSE]
             surface = fit_surface(pixels[_SPARSE].reshape(-1, 2), depth_m[_SPARSE].ravel(), weights.ravel())
             if surface is not None:
                 a, b, c = surface.tolist()
@@ -90,9 +90,10 @@ class Sighting:
         )
         outline = project(self.frame_from_face, rim).clip(-0.5, (width, height))
         outline = camera.distort_points(outline) if camera else outline
-        left, top = np.floor(outline.min(axis=0) - 1).clip(0, (width - 1, height - 1)).astype(int).tolist()
-        right, bottom = np.ceil(outline.max(axis=0) + 2).clip((left + 1, top + 1), (width, height)).astype(int).tolist()
-        grid_from_frame = image_from_face(SIDE, SIDE) @ np.linalg.inv(self.frame_from_face)
+        x, y, across, down = cv2.boundingRect(outline.astype(np.float32))
+        left, top = min(max(x - 1, 0), width - 1), min(max(y - 1, 0), height - 1)
+        right, bottom = min(max(x + across + 2, left + 1), width), min(max(y + down + 2, top + 1), height)
+        grid_from_frame = image_from_face(SIDE, SIDE) @ cv2.invert(self.frame_from_face)[1]
         inside: Array = np.ones((SIDE, SIDE), np.uint8)
         if camera and camera.distorted:
             places = cv2.perspectiveTransform(camera.undistorted_from_raw[top:bottom, left:right], grid_from_frame)

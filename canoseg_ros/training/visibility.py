@@ -77,7 +77,7 @@ def _example(rng: np.random.Generator, prints: list[Image]) -> tuple[Floats, Flo
         holes = (steps & (rng.random(SHAPE) < rng.uniform(0.3, 1.2))) | (cloud(rng, SHAPE, 7) > rng.uniform(0.5, 3))
         rim = abs(_GRID + rng.normal(0, 0.008, 2)).max(axis=2) > 0.5  # depth spills over the face's edge
         add_depth(cues, height_above - rim * rng.uniform(0, 6), ~(holes | (rim & (rng.random() < 0.6))))
-    return cues, visible
+    return cues.transpose(2, 0, 1), visible
 
 
 def train_visibility(path: Path, effort: float = 1.0, seed: int = 0) -> None:

@@ -64,4 +64,4 @@ def test_every_pyramid_level_keeps_its_pixels_in_place(width, height):
     ],
 )
 def test_a_boxs_third_side(size, others, thickness):
-    assert thickness_m(size, others) == thickness
+    assert thickness_m(size, tuple(others)) == thickness
