@@ -49,7 +49,8 @@ def _peaks(grey: Floats, where: Array) -> Floats:
         u, v = peaks[i, 0] + 0.5, peaks[i, 1] + 0.5
         if where[int(v * down), int(u * across)]:
             peaks[kept, 0], peaks[kept, 1], peaks[kept, 2] = peaks[i, 0], peaks[i, 1], peaks[i, 2]
-            peaks[kept, 3], kept = strongest[int(v) // NEIGHBOURHOOD_PX, int(u) // NEIGHBOURHOOD_PX], kept + 1
+            peaks[kept, 3] = max(strongest[int(v) // NEIGHBOURHOOD_PX, int(u) // NEIGHBOURHOOD_PX], peaks[kept, 2])
+            kept += 1
     return peaks[:kept]
 
 

@@ -8,7 +8,7 @@ from canoseg_ros.registration.alignment import CELL_PX, U, V, align, cut_cells
 from canoseg_ros.registration.scoring import weigh
 
 # Per stage: the sketch's size, alignment steps, and the evidence needed to go on.
-STAGES = ((1, 6, 0.008), (2, 2, 0.04), (2, 5, 0.22))
+STAGES = ((1, 2, 0.004), (1, 4, 0.012), (2, 2, 0.04), (2, 5, 0.22))
 
 
 @kernel

@@ -36,7 +36,7 @@ class Template:
     """A rectified print. Alpha is zero where the photo shows no face."""
 
     def __init__(self, bgra: Array) -> None:
-        self.bgra = bgra
+        self.bgra, self.aspect = bgra, bgra.shape[1] / bgra.shape[0]
         self.resized = cache(lambda size: cv2.resize(bgra, size, interpolation=cv2.INTER_AREA))
         half = self.resized(((bgra.shape[1] + 1) // 2, (bgra.shape[0] + 1) // 2))
 
@@ -49,7 +49,7 @@ class Template:
 
     def cells(self, rung: int, aspect: float | None = None) -> tuple[Floats, Floats]:
         """Patterns and facts of about 2**rung cells, which are nearly square where the face appears with `aspect`."""
-        own = self.bgra.shape[1] / self.bgra.shape[0]
+        own = self.aspect
         squeeze = 1.6 ** round(np.log((aspect or own) / own) / np.log(1.6))  # in steps, so that cuts are reused
         return self._cut(*_grid(own * squeeze, 2**rung))
 

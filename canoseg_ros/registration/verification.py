@@ -44,6 +44,13 @@ def sizing(frame_from_face: Floats, template: Template) -> tuple[int, float]:
     return int(math.log2(max(min(area, template.bgra.size / 4) / CELL_PX**2, 2**LOWEST_RUNG))), width / height
 
 
+def _sliver_factor(corners: Floats, area_px: float, own_aspect: float) -> float:
+    """A narrow face at a slant is blurred into stripes, which also fit when they are shifted along it."""
+    width, height = sides_of(corners)
+    squeeze, across_px = math.exp(-abs(math.log(width / height / own_aspect))), area_px / max(width, height)
+    return 1 - 0.75 * min(max((0.8 - squeeze) / 0.2, 0), 1) * min(max((45 - across_px) / 10, 0), 1)
+
+
 def verify(pyramid: Pyramid, face: Face, template: Template, frame_from_face: Floats, close: bool) -> Candidate | None:
     """Judge a guess that is right to a few hundredths of the face or, if `close`, to about a pixel."""
     if not plausible(frame_from_face):
@@ -56,10 +63,10 @@ def verify(pyramid: Pyramid, face: Face, template: Template, frame_from_face: Fl
         evidence, agreement = weigh(facts, seen)
         if evidence < HOPELESS or not plausible(frame_from_face):
             return None
-    area_px = area_of(project(frame_from_face, UNIT_SQUARE))
-    evidence *= min(area_px / SMALLEST_PX, 1) * spread_factor(
-        facts, seen, agreement, LEAST_SHARE / (1 + face.outline.provisional)
-    )
+    corners = project(frame_from_face, UNIT_SQUARE)
+    area_px, least_share = area_of(corners), LEAST_SHARE / (1 + face.outline.provisional)
+    evidence *= min(area_px / SMALLEST_PX, 1) * spread_factor(facts, seen, agreement, least_share)
+    evidence *= _sliver_factor(corners, area_px, template.aspect)
     if evidence > HOPELESS:
         evidence *= min(max((MOST_CONTRADICTED - contradicted_share(facts, seen)) / 0.09, 0.1), 1) ** 2
     return Candidate(
