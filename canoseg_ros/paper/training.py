@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import safetensors.torch
 import torch
+from torch.nn import functional
 from tqdm import tqdm
 
 from canoseg_ros.arrays import Array, Floats
@@ -26,6 +27,7 @@ from canoseg_ros.storage import write_atomically
 
 MOST_PAIRS = 10_000  # as many as the paper has
 MOMENTUM = 0.9
+START_STEPS = 40
 _UNIT_FROM_CENTRED = np.array([[0.5, 0, 0.5], [0, 0.5, 0.5], [0, 0, 1]])
 
 
@@ -76,6 +78,16 @@ def _turned(batch: torch.Tensor, homographies: torch.Tensor, step: int) -> tuple
     return batch, change @ homographies @ change.T
 
 
+def _start_from_pseudo_regions(network: RegionNet, images: torch.Tensor) -> None:
+    """From random weights, equation 5 tends to dim the whole image evenly and stay there, with empty masks."""
+    optimiser, rng = torch.optim.Adam(network.parameters(), 0.02), np.random.default_rng(0)
+    for _ in range(START_STEPS):
+        batch = images[rng.integers(len(images), size=4)].flatten(0, 1) / 255
+        optimiser.zero_grad()
+        functional.binary_cross_entropy_with_logits(network(batch), batch[:, 3:]).backward()
+        optimiser.step()
+
+
 def train_network(
     pairs: list[Pair], catalog_folder: Path, settings: PaperSettings, progress: bool = False
 ) -> list[list[float]]:
@@ -101,6 +113,8 @@ def train_network(
         network.load_state_dict(safetensors.torch.load(saved.read(saved.content["weights"])))
         for name, parameter in network.named_parameters():
             optimiser.state[parameter]["momentum_buffer"] = momentum[name].to(device)
+    else:
+        _start_from_pseudo_regions(network, images)
 
     epochs = range(len(history), settings.epochs)
     for epoch in (

@@ -75,4 +75,4 @@ def test_the_command_trains_a_network_that_detect_uses(tray, tmp_path):
     assert cv2.imread(str(tmp_path / "paper/loss.png")) is not None
     frame, truth = tray.shoot(tray.somewhere("tea"))
     (plane,) = Picker(Catalog.open(tray.build(tmp_path)), segmentation=settings).detect(frame)
-    assert iou(plane.mask.full(), truth) > 0.4
+    assert iou(plane.mask.full(), truth) > 0.6
