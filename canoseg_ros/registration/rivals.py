@@ -1,6 +1,6 @@
 """Which candidates stand: each part of the frame shows one face."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import cv2
@@ -63,7 +63,7 @@ class Claims:
 
 
 @kernel
-def _paint(owner: Array, number: int, agreement: Floats, h: Floats, box: tuple[int, int, int, int]) -> None:
+def _paint(owner: Array, number: int, agreement: Floats, h: Floats, box: Sequence[int]) -> None:
     """Claim the free pixels of a box that `h` maps to a cell that agrees."""
     left, top, width, height = box
     for y in range(max(top, 0), min(top + height, len(owner))):

@@ -40,10 +40,8 @@ def test_a_removed_object_is_outlined_where_it_would_be(detector, tote):
 
 
 @pytest.mark.parametrize("case", ["second copy", "at the edge", "large"])
-def test_hard_additions(scene, detector, tote, case):
-    if case == "second copy":  # It touches its twin, which is a known limit: it scores about 0.5.
-        detector = ChangeDetector(scene, ChangeSettings(min_score=0.35))
-    known, unknown = tote.sample.products[0], tote.sample.unknown
+def test_hard_additions(detector, tote, case):
+    known, unknown = tote.sample.products[2], tote.sample.unknown
     panels = {
         "second copy": known.panels(FREE_SPOT),
         "at the edge": unknown.panels(rigid(np.eye(3), (0.42, 0, 0.02))),

@@ -65,7 +65,7 @@ def test_the_patches_of_a_triple_share_the_first_layer():
 
 @pytest.mark.parametrize("name", ["histogram", "dml", "dml-random"])
 def test_each_method_finds_an_object_on_a_plain_instance(own_scene, tote, name, monkeypatch):
-    frame, truth = tote.shoot(tote.before + tote.sample.unknown.panels(rigid(np.eye(3), (0.385, 0, 0.02))))
+    frame, truth = tote.shoot(tote.before + tote.sample.unknown.panels(rigid(np.eye(3), (-0.05, 0.1, 0.02))))
     settings = ChangeSettings(method=name)
     labels = ChangeDetector(Scene.open(own_scene), settings).detect(frame).labels()
     assert (labels[truth] == ADDED).mean() > max(0.3, 1.5 * (labels[~truth] == ADDED).mean())

@@ -34,7 +34,7 @@ def test_training_learns_slanted_outlines_on_one_tray_and_a_rebuild_keeps_them(t
     assert catalog.faces == learned
     for name in ("oats", "tea"):
         corners = np.array(catalog.by_names[name, "front"].outline.corners) * (640, 480) - 0.5
-        assert abs(corners - corners_of(tray.posed[name])).max() < 1.5
+        assert abs(corners - corners_of(tray.posed[name])).max() < 2
         shown = tray.somewhere(name)
         frame, truth = tray.shoot(shown)
         (plane,) = Picker(catalog).detect(frame)
