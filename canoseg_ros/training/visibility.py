@@ -77,7 +77,7 @@ def _example(rng: np.random.Generator, prints: list[Image]) -> tuple[Floats, Flo
         holes = (steps & (rng.random(SHAPE) < rng.uniform(0.3, 1.2))) | (cloud(rng, SHAPE, 7) > rng.uniform(0.5, 3))
         rim = abs(_GRID + rng.normal(0, 0.008, 2)).max(axis=2) > 0.5  # depth spills over the face's edge
         add_depth(cues, height_above - rim * rng.uniform(0, 6), ~(holes | (rim & (rng.random() < 0.6))))
-    return cues.transpose(2, 0, 1), visible
+    return cues, visible
 
 
 def train_visibility(path: Path, effort: float = 1.0, seed: int = 0) -> None:
@@ -87,7 +87,7 @@ def train_visibility(path: Path, effort: float = 1.0, seed: int = 0) -> None:
     prints, count = make_prints(rng, int(2000 * effort) + 4), int(40_000 * effort) + BATCH
     examples = np.empty((count, CHANNELS + 1, SIDE, SIDE), np.float16)
     for number in trange(count, desc="visibility: examples", disable=None):
-        examples[number, :-1], examples[number, -1] = _example(rng, prints)
+        examples[number] = np.dstack(_example(rng, prints)).transpose(2, 0, 1)
 
     network, steps = VisibilityNet(normalised=True), int(6000 * effort) + 10
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.02)
