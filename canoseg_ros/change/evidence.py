@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from canoseg_ros.change.results import Kind
 
-ENOUGH, SOFTNESS = 0.975, 0.1  # the evidence that scores 0.5, and how much more scores 0.73
+ENOUGH, SOFTNESS = 1.045, 0.1  # the evidence that scores 0.5, and how much more scores 0.73
 
 
 @dataclass(frozen=True)
@@ -27,11 +27,13 @@ class Evidence:
 
     def score(self, kind: Kind) -> float:
         """0 to 1."""
-        strange = 0.9 * self.novelty + 0.55 * self.novelty_anywhere + 0.6 * self.promise + 0.8 * self.contrast
-        solid = 0.4 * self.distinctness + 0.18 * math.log(min(self.repaint + 1e-3, 0.9)) - 0.25 * (1 - self.fit)
-        covered = 0.07 * math.log(min(self.ring_support + 0.3, 20)) - 0.6 * (1 - self.seen) - 0.7 * self.border
+        # Where the flow is firm, a likeness elsewhere in the place is another copy, and no excuse.
+        anywhere = self.novelty_anywhere + min(self.support / 60, 0.6) * max(self.novelty - self.novelty_anywhere, 0)
+        strange = 0.75 * self.novelty + 0.8 * anywhere + 0.45 * self.promise + 0.9 * self.contrast
+        solid = 0.45 * self.distinctness + 0.14 * math.log(min(self.repaint + 1e-3, 0.9)) - 0.3 * (1 - self.fit)
+        covered = 0.075 * math.log(min(self.ring_support + 0.3, 20)) - 0.5 * (1 - self.seen) - 0.75 * self.border
         # Something large among few matches is more likely a part of the place that T1 did not face.
-        too_large = 0.15 * max(math.log(self.area / (self.support + 0.3)) - 1.2, 0)
+        too_large = 0.13 * max(math.log(self.area / (self.support + 0.3)) - 1.2, 0)
         # From a new viewpoint things also vanish behind others, or past the border.
         hidden = 0.32 + 0.5 * self.border if kind == "removed" else 0
         return 0.5 + 0.5 * math.tanh((strange + solid + covered - too_large - hidden - ENOUGH) / (2 * SOFTNESS))

@@ -11,9 +11,9 @@ from canoseg_ros.change.grids import blob_at, border_share, grown
 from canoseg_ros.change.matching import Link, Match
 from canoseg_ros.change.results import Kind
 
-MIN_CONTRAST = 0.125
+MIN_CONTRAST = 0.11
 LARGE, LARGE_PROMISE = 60, 0.2  # the patches that fill half an area, and the least promise of so many
-MIN_PROMISE = {"added": 0.08, "removed": 0.17}
+MIN_PROMISE = {"added": 0.05, "removed": 0.17}
 MIN_REMOVAL_SUPPORT = 10  # only the flow says where a removed object would be
 
 
