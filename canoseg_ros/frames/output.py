@@ -4,6 +4,7 @@ import json
 import re
 from itertools import count
 from pathlib import Path
+from threading import Lock
 from typing import Any, TextIO
 
 import cv2
@@ -13,7 +14,7 @@ from canoseg_ros.errors import CanosegError
 from canoseg_ros.frames.images import is_image, write_image
 
 RESULTS, VIDEO = "results.jsonl", "overlay.mp4"
-OUR_FILES = re.compile(r'"(?:mask|overlay)": ("(?:masks|overlays)/(?:[^"/\\]|\\.)+")')
+OUR_FILES = re.compile(r'"(?:mask|labels|overlay)": ("(?:masks|overlays)/(?:[^"/\\]|\\.)+")')
 
 
 class ResultWriter:
@@ -24,7 +25,7 @@ class ResultWriter:
         self._video_rate_hz = video_rate_hz
         self._lines: TextIO | None = None
         self._video: cv2.VideoWriter | None = None
-        self._video_size = (0, 0)
+        self._video_size, self._starting = (0, 0), Lock()
         if folder.exists() and not folder.is_dir():
             raise CanosegError(f"{folder} is a file; choose a folder for the results")
         if video_rate_hz and (folder / VIDEO).exists() and not (folder / RESULTS).exists():
@@ -32,7 +33,8 @@ class ResultWriter:
 
     def save(self, subfolder: str, frame_name: str, ending: str, image: Array) -> str:
         """Save a picture of a frame under a name that no other file has. Returns its path within the folder."""
-        self._start()
+        with self._starting:  # a frame's masks are saved by several threads
+            self._start()
         (self.folder / subfolder).mkdir(exist_ok=True)
         name = Path(frame_name)
         stem = name.stem if is_image(name) else name.name

@@ -38,6 +38,8 @@ def test_the_commands_find_the_sample_s_unknown_object(sample, truth, tmp_path, 
     assert box == pytest.approx(truth["0000.jpg"]["unknown_xywh"], abs=20)
     assert (out / changed["overlay"]).is_file()
     assert (out / changed["labels"]).is_file()
+    assert run("changes", scene, views[0], "--out", out) == 0
+    assert list((out / "masks").iterdir()) == [out / same["labels"]]
 
 
 def test_a_scene_keeps_its_original_views(scene, tote):
