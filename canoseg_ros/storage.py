@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from filelock import FileLock
 
@@ -119,15 +119,25 @@ class Snapshot:
     checksums: dict[str, int]
 
     def read(self, name: str) -> bytes:
+        with self.open(name) as file:
+            return file.read()
+
+    @contextmanager
+    def open(self, name: str) -> Iterator[BinaryIO]:
+        """A listed file whose checksum holds. A large one can be parsed from it without a copy in memory."""
         if name not in self.checksums:
             raise self.store.damaged(f"{self.store.manifest.name} does not list {name}")
         try:
-            data = (self.store.data / name).read_bytes()
+            with (self.store.data / name).open("rb") as file:
+                checksum = 0
+                while part := file.read(2**18):
+                    checksum = zlib.crc32(part, checksum)
+                if checksum != self.checksums[name]:
+                    raise self.store.damaged(f"data/{name} has changed")
+                file.seek(0)
+                yield file
         except OSError as error:
             raise self.store.damaged(f"data/{name} cannot be read ({error.strerror})") from error
-        if zlib.crc32(data) != self.checksums[name]:
-            raise self.store.damaged(f"data/{name} has changed")
-        return data
 
 
 class Draft:

@@ -1,7 +1,7 @@
 """One searchable index over the features of all faces."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, BinaryIO
 
 import faiss
 import numpy as np
@@ -10,6 +10,7 @@ from tqdm import tqdm
 
 from canoseg_ros.arrays import Array, Floats
 from canoseg_ros.catalog.face import Face
+from canoseg_ros.parallel import together
 from canoseg_ros.registration.descriptors import LENGTH
 from canoseg_ros.registration.features import Features
 from canoseg_ros.registration.hypotheses import Matches
@@ -66,8 +67,17 @@ class Index:
 
     @classmethod
     def load(cls, snapshot: Snapshot, name: str, ids: list[str]) -> "Index":
-        vectors = faiss.deserialize_index(np.frombuffer(snapshot.read(f"{name}.faiss"), np.uint8))
-        return cls(vectors, list(ids), safetensors.numpy.load(snapshot.read(f"{name}.tables")))
+        parsers: dict[str, Callable[[BinaryIO], Any]] = {
+            "faiss": lambda file: faiss.read_index(faiss.PyCallbackIOReader(file.read)),
+            "tables": lambda file: safetensors.numpy.load_file(file.name),
+        }
+
+        def parse(ending: str) -> Any:
+            with snapshot.open(f"{name}.{ending}") as file:
+                return parsers[ending](file)
+
+        vectors, tables = together(parse, parsers)
+        return cls(vectors, list(ids), tables)
 
     def save(self, draft: Draft, name: str) -> None:
         tables = (self._axes, self._counts, self.sketches, self.grids)

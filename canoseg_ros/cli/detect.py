@@ -38,6 +38,7 @@ def _detect(args: argparse.Namespace) -> None:
     # These take seconds to import, so the arguments are checked first.
     from canoseg_ros.cli.batch import run_batch
     from canoseg_ros.frames.overlay import draw_planes
+    from canoseg_ros.parallel import together
     from canoseg_ros.picking import Picker
 
     picker = Picker(catalog, *settings)
@@ -46,7 +47,7 @@ def _detect(args: argparse.Namespace) -> None:
         args,
         inputs,
         lambda frame: picker.detect(frame, expected),
-        lambda planes, save_mask: {"planes": [_describe(plane, save_mask) for plane in planes]},
+        lambda planes, save_mask: {"planes": together(lambda plane: _describe(plane, save_mask), planes)},
         draw_planes,
     )
 

@@ -1,6 +1,7 @@
 """The entry point. Each command's module has `register(subparsers)`, and imports heavy libraries only when it runs."""
 
 import argparse
+import gc
 import logging
 import os
 import sys
@@ -24,6 +25,7 @@ def make_parser() -> argparse.ArgumentParser:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and return the exit status."""
+    gc.set_threshold(100_000)  # by default, collections add half a second to imports and to reading a large catalog
     args = make_parser().parse_args(arguments)
     logging.basicConfig(format="canoseg: %(message)s")
     try:
