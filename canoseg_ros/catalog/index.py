@@ -68,7 +68,7 @@ class Index:
     @classmethod
     def load(cls, snapshot: Snapshot, name: str, ids: list[str]) -> "Index":
         parsers: dict[str, Callable[[BinaryIO], Any]] = {
-            "faiss": lambda file: faiss.read_index(faiss.PyCallbackIOReader(file.read)),
+            "faiss": lambda file: faiss.read_index(faiss.PyCallbackIOReader(file.read)),  # type: ignore[attr-defined]
             "tables": lambda file: safetensors.numpy.load_file(file.name),
         }
 
