@@ -6,11 +6,11 @@ import numpy as np
 from scipy import ndimage
 
 from canoseg_ros.arrays import Array, Floats, Image
-from canoseg_ros.change.colours import colour_distances, patch_colours, repaint
+from canoseg_ros.change.colours import brightening, colour_distances, patch_colours, repaint
 from canoseg_ros.change.evidence import Evidence
 from canoseg_ros.change.grids import blob_at, border_share, centres, grown, pooled, resized_mask, squared_distances
 from canoseg_ros.change.matching import Match
-from canoseg_ros.change.outline import cut_out
+from canoseg_ros.change.outline import cut_out, edge_ratio
 from canoseg_ros.change.results import Finding
 from canoseg_ros.change.suspects import Suspect
 from canoseg_ros.change.window import Window
@@ -58,12 +58,15 @@ class Closeup:
             contrast=strange[inner].mean() - np.median(strange[ring]),
             distinctness=distinct,
             repaint=repaint(ratio)[pixels].mean(),
+            brightening=brightening(ratio)[pixels].mean(),
             fit=(inner & blob).sum() / (inner | blob).sum(),
             border=border_share(pixels),
             seen=window.of_map(match.seen)[inner].mean(),
             area=pixels.mean() * window.size.prod(),
             support=max(support[inner].mean(), np.median(support[ring])),
             ring_support=support[ring].min(),
+            unrest=np.quantile(match.novelty[match.seen], 0.8),
+            edge=edge_ratio(self.crops[0], self.crops[1], pixels),
         )
         larger = None
         if window.cuts(pixels) and replace(evidence, border=0).score(suspect.kind) > 0.3:

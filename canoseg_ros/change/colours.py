@@ -33,9 +33,14 @@ def log_ratio(a: Image, b: Image, shape: tuple[int, int], alike: Array) -> Float
     return ratio - np.median(ratio[alike], axis=0) if alike.any() else ratio
 
 
+def brightening(ratio: Floats) -> Floats:
+    """(height, width): the brightness in a `log_ratio`."""
+    return ratio[..., 2] / AXES[:, 2].sum()
+
+
 def repaint(ratio: Floats) -> Floats:
     """(height, width): the part of a `log_ratio` that light does not explain, which is hue and fine detail."""
-    brightness = ratio[..., 2] / AXES[:, 2].sum()
+    brightness = brightening(ratio)
     return np.hypot(ratio[..., 0], ratio[..., 1]) + 2 * np.abs(brightness - cv2.GaussianBlur(brightness, (0, 0), 3))
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from scipy import ndimage
 
 from canoseg_ros.arrays import Array, Floats, Image
-from canoseg_ros.change.colours import log_ratio
+from canoseg_ros.change.colours import log_ratio, patch_colours
 from canoseg_ros.change.grids import resized
 
 PX_PER_CELL = 11
@@ -23,6 +23,18 @@ def cut_out(image: Image, without: Image, belief: Floats) -> tuple[Array, Floats
     ratio = log_ratio(image, without, (side, side), belief < 0.3)
     kept = np.exp(-(ratio**2).sum(2) / 0.12**2)
     return _grab(resized(image, (side, side)), belief - 0.3 * kept + 0.08 * (1 - kept) * (belief > 0.2)), ratio
+
+
+def edge_ratio(image: Image, without: Image, pixels: Array) -> float:
+    """How much sharper a mask's outline is in `image` than in `without`, as a mean log ratio of gradients."""
+    rim = cv2.morphologyEx(pixels.view(np.uint8), cv2.MORPH_GRADIENT, np.ones((2, 2))) > 0
+
+    def sharpness(crop: Image) -> float:
+        logs = cv2.GaussianBlur(patch_colours(crop, pixels.shape).reshape(*pixels.shape, 3), (0, 0), 1)
+        gradients = np.hstack([cv2.Sobel(logs, -1, dx, 1 - dx)[rim] for dx in (0, 1)])
+        return float(np.log(np.linalg.norm(gradients, axis=1) + 0.2).sum() / max(rim.sum(), 1))
+
+    return sharpness(image) - sharpness(without)
 
 
 def _grab(image: Image, belief: Floats) -> Array:
