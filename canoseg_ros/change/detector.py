@@ -21,6 +21,8 @@ from canoseg_ros.frames.frame import Frame
 from canoseg_ros.parallel import pool_only
 from canoseg_ros.results import Mask
 
+ADDITION_LEAD = 0.15
+
 
 class Method(Protocol):
     def find(self, image: Image, match: Match, instances: Array, frame_shape: tuple[int, int]) -> list[Finding]:
@@ -80,7 +82,7 @@ def _shared(a: Mask, b: Mask) -> int:
 
 
 def _merged(found: list[Finding]) -> list[Finding]:
-    """One finding per object, the surest first: several suspects may have grown into the same one."""
+    """One finding per object: several suspects may have grown into the same one."""
     kept: list[Finding] = []
     for new in sorted(found, key=lambda finding: -finding.score):
         for index, old in enumerate(kept):
@@ -92,11 +94,13 @@ def _merged(found: list[Finding]) -> list[Finding]:
                 break
         else:
             kept.append(new)
-    added = [finding.mask for finding in kept if finding.kind == "added"]
-    return [  # what a new object covers may still be behind it
+    # What a new object covers may still be behind it, so a removal at the same spot stands only if it is much surer.
+    ranked = sorted(kept, key=lambda finding: -finding.score - ADDITION_LEAD * (finding.kind == "added"))
+    return [
         finding
-        for finding in kept
-        if finding.kind == "added" or sum(_shared(mask, finding.mask) for mask in added) < finding.mask.pixels.sum() / 2
+        for rank, finding in enumerate(ranked)
+        if sum(_shared(other.mask, finding.mask) for other in ranked[:rank] if other.kind != finding.kind)
+        < finding.mask.pixels.sum() / 2
     ]
 
 

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 import pytest
-from changed_tote import BOX, elsewhere, iou
+from changed_tote import BOX, Tote, elsewhere, iou
 
 from canoseg_ros.change.detector import ChangeDetector
 from canoseg_ros.change.overlay import draw_changes
@@ -51,6 +51,15 @@ def test_hard_additions(detector, tote, case):
     assert truth[:, -1].any() == (case == "at the edge")
     (change,) = detector.detect(frame).changes
     assert change.kind == "added"
+    assert iou(change.mask, truth) > 0.6
+
+
+def test_a_box_taken_off_a_pile_is_a_removal_and_what_it_uncovers_is_no_addition(tmp_path):
+    tote = Tote(3, 7)
+    before, truth = tote.shoot(tote.before)
+    detector = ChangeDetector(store_scene([("only", before)], tmp_path))
+    (change,) = detector.detect(tote.shoot(tote.before[:-BOX])[0]).changes
+    assert change.kind == "removed"
     assert iou(change.mask, truth) > 0.6
 
 
