@@ -32,14 +32,15 @@ def processes(context: LaunchContext) -> list[Node]:
     entries = table.entries(arguments)
     nodes = [node(entry) for entry in entries]
     if table.is_on(arguments, "rviz"):
-        nodes.append(
+        nodes.insert(
+            0,  # if RViz is not installed, launch stops here, and would leave earlier nodes running
             Node(
                 package="rviz2",
                 executable="rviz2",
                 namespace=entries[0].namespace,
                 arguments=["-d", str(table.config_file("picking.rviz"))],
                 parameters=[{"use_sim_time": table.is_on(arguments, "use_sim_time")}],
-            )
+            ),
         )
     if not table.is_on(arguments, "demo"):
         return nodes
