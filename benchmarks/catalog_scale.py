@@ -34,7 +34,7 @@ def write_photos(folder: Path, count: int) -> None:
 def in_python(folder: Path) -> None:
     from canoseg_ros import api
 
-    _, start = api.Catalog, time.perf_counter()  # importing is not opening
+    start = time.perf_counter()
     catalog = api.Catalog.open(folder / "catalog")
     _ = catalog.index
     figures = {"faces": len(catalog.faces), "open_s": round(time.perf_counter() - start, 2)}
